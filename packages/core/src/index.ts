@@ -1,0 +1,15 @@
+export type { Bus, BusStatus, CounterOptions, Queue, QueueOptions, Task, TaskOptions } from './api';
+export { createBus, getBus, region } from './bus';
+export { originOn } from './clock';
+export { KernspanError } from './errors';
+export type * from './events';
+export { EVENT_TYPES, TASK_KINDS } from './events';
+export type { TaskFilter } from './filter';
+export { resolveOptions } from './options';
+export type * from './plugin';
+export { type PluginEntry, type Session, type SetupOptions, setup } from './setup';
+export { messageOf, printable, stableHash, suggest } from './text';
+export type * from './timing';
+export { measured, UNKNOWN_REASONS, unknown } from './timing';
+export type * from './windows';
+export { createProfiler } from './windows';

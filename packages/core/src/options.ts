@@ -1,0 +1,49 @@
+import { KernspanError } from './errors';
+import type { Backend, OptionSpec, Options, OptionValue, Subscriber } from './plugin';
+import { suggest } from './text';
+
+const BOOLEANS = new Map([
+  ['', true],
+  ['1', true],
+  ['true', true],
+  ['0', false],
+  ['false', false],
+]);
+
+function convert(spec: OptionSpec, given: OptionValue, subject: string): OptionValue {
+  const text = String(given);
+  const refuse = (fix: string): never => {
+    throw new KernspanError(`${subject} cannot be "${text}". ${fix}`);
+  };
+  if (spec.type === 'boolean') return BOOLEANS.get(text.toLowerCase()) ?? refuse('Use true or false.');
+  if (spec.type === 'string') {
+    return !spec.values || spec.values.includes(text) ? text : refuse(suggest(text, spec.values));
+  }
+  const value = text.trim() === '' ? Number.NaN : Number(text);
+  if (!Number.isFinite(value)) refuse('Use a number.');
+  if (value < (spec.min ?? value)) refuse(`Use at least ${spec.min}.`);
+  if (value > (spec.max ?? value)) refuse(`Use at most ${spec.max}.`);
+  return value;
+}
+
+/** Checks a plugin's shape and version, and returns its options converted, with their defaults. */
+export function resolveOptions(plugin: Subscriber<never> | Backend<never>, given: Options = {}): Options {
+  if (typeof plugin?.init !== 'function' || typeof plugin.name !== 'string') {
+    throw new KernspanError('A plugin must be an object like { name: "mine", apiVersion: 1, init() {} }.');
+  }
+  const { name, apiVersion, options: specs } = plugin;
+  if (apiVersion !== 1) {
+    throw new KernspanError(
+      `The plugin "${name}" has apiVersion ${JSON.stringify(apiVersion)}, but this Kernspan supports apiVersion 1. Set it to 1, or upgrade Kernspan.`,
+    );
+  }
+  if (!specs) return given;
+  const options = Object.fromEntries(Object.entries(specs).map(([key, spec]) => [key, spec.default]));
+  for (const [key, value] of Object.entries(given)) {
+    const spec = Object.hasOwn(specs, key) ? specs[key] : undefined;
+    if (!spec)
+      throw new KernspanError(`"${name}" has no option "${key}". ${suggest(key, Object.keys(specs))}`);
+    if (value !== undefined) options[key] = convert(spec, value, `The option "${key}" of "${name}"`);
+  }
+  return options;
+}

@@ -1,0 +1,79 @@
+/** Every reason for which a device time can be unknown. */
+export const UNKNOWN_REASONS = [
+  'empty_command',
+  'not_healthy_completed',
+  'non_finite',
+  'non_positive',
+  'not_strictly_ordered',
+  'dropped_without_checked_timing',
+  'tainted_observation',
+  'not_completed',
+  'timestamps_unsupported',
+  'timestamps_in_use',
+  'timer_unavailable',
+  'invalid_submit',
+  'device_lost',
+  'driver_error',
+  'graph_capture',
+  'queue_destroyed',
+  'process_exited',
+  'too_many_pending',
+  'result_lost',
+] as const;
+
+export type UnknownReason = (typeof UNKNOWN_REASONS)[number];
+
+/** The device's two values before any conversion, each as 16 hexadecimal digits. */
+export interface RawBits {
+  readonly start: string;
+  readonly end: string;
+}
+
+/** Times are the bus's nanoseconds. `end - start` is the device's own measurement. */
+export interface AvailableTiming {
+  readonly status: 'available';
+  readonly start: number;
+  readonly end: number;
+  /** The device clock that measured it. */
+  readonly clock: string;
+  /** That clock's step. */
+  readonly resolution: number;
+  /** How far `start` and `end`, moved together, may be from their true place on the host's clock. */
+  readonly uncertainty: number;
+  /** Shorter than one step: only a mean over many such samples says anything. */
+  readonly belowResolution: boolean;
+  /** What the same method reads for the least possible work, where that was measured. */
+  readonly floor?: number | undefined;
+  readonly rawBits?: RawBits | undefined;
+}
+
+export interface UnknownTiming {
+  readonly status: 'unknown';
+  readonly reason: UnknownReason;
+  /** The driver's status or error number, where one was checked. */
+  readonly checkedStatus?: number | undefined;
+  readonly rawBits?: RawBits | undefined;
+}
+
+export type Timing = AvailableTiming | UnknownTiming;
+
+export type Measurement = Omit<AvailableTiming, 'status' | 'belowResolution'>;
+
+/** A timing result for a measurement. One that is not finite, or runs backwards, comes back unknown. */
+export function measured(measurement: Measurement): Timing {
+  const { clock, resolution, uncertainty, floor, rawBits } = measurement;
+  const duration = Math.round(measurement.end - measurement.start);
+  if (!Number.isFinite(duration)) return unknown('non_finite', rawBits && { rawBits });
+  if (duration < 0) return unknown('not_strictly_ordered', rawBits && { rawBits });
+  const start = Math.round(measurement.start);
+  const end = start + duration;
+  const belowResolution = duration < resolution;
+  return { status: 'available', start, end, clock, resolution, uncertainty, belowResolution, floor, rawBits };
+}
+
+export function unknown(
+  reason: UnknownReason,
+  evidence?: Pick<UnknownTiming, 'checkedStatus' | 'rawBits'>,
+): UnknownTiming {
+  return { status: 'unknown', reason, ...evidence };
+}

@@ -1,0 +1,14 @@
+import { defineConfig, type Options } from 'tsup';
+
+/** The build that every package shares: ESM, CommonJS and types. `SKIP_TYPES=1` skips the slow part. */
+export function library(overrides: Options = {}) {
+  return defineConfig({
+    entry: ['src/index.ts'],
+    format: ['esm', 'cjs'],
+    target: 'node20',
+    dts: !process.env.SKIP_TYPES,
+    clean: true,
+    removeNodeProtocol: false,
+    ...overrides,
+  });
+}

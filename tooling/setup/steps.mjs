@@ -1,0 +1,14 @@
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import { must, root } from './shell.mjs';
+
+const modified = (path) => statSync(join(root, path), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+
+export function install() {
+  if (modified('node_modules/.package-lock.json') >= modified('package-lock.json')) return;
+  must('npm', ['ci', '--ignore-scripts', '--include=dev', '--no-audit', '--no-fund']);
+}
+
+export function build(args = [], env = {}) {
+  must('turbo', ['run', 'build', '--concurrency=3', ...args], env);
+}
