@@ -1,3 +1,10 @@
 import { library } from '../../tooling/build/tsup';
 
-export default library();
+export default library({
+  entry: {
+    index: 'src/index.ts',
+    summary: 'src/summary/index.ts',
+  },
+  // The console loads `summary` at every start-up, and one file loads fastest.
+  splitting: false,
+});

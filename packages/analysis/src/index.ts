@@ -1,1 +1,3 @@
-export {};
+export type * from './report/types';
+export type * from './summary/types';
+export { formatBytes, formatDuration } from './text/units';

@@ -1,1 +1,44 @@
-export {};
+import { formatSummary, Summary } from '@kernspan/analysis/summary';
+import { EVENT_TYPES, type EventType, type Subscriber } from '@kernspan/core';
+import { liveLine } from './live';
+import { createWriter, terminalStyle } from './output';
+
+export interface ConsoleOptions {
+  readonly live: boolean;
+  readonly top: number;
+}
+
+const SUMMED: readonly EventType[] = [
+  'queue_create',
+  'queue_destroy',
+  'task_end',
+  'task_timing',
+  'diagnostic',
+];
+
+const subscriber: Subscriber<ConsoleOptions> = {
+  name: 'console',
+  apiVersion: 1,
+  options: {
+    live: { type: 'boolean', default: false, description: 'Also print a line for each event' },
+    top: { type: 'number', default: 20, min: 1, description: 'The most kernels to list' },
+  },
+  init({ on, options, primary }) {
+    const summary = new Summary();
+    const write = createWriter();
+    for (const type of SUMMED) on(type, (event) => summary.add(event));
+    if (options.live) {
+      const { width } = terminalStyle();
+      for (const type of EVENT_TYPES) on(type, (event) => write(liveLine(event, width)));
+    }
+    return {
+      finish() {
+        const text = formatSummary(summary, { ...terminalStyle(), top: Math.floor(options.top) });
+        if (text) write(`\n${text}`);
+        else if (primary) write('kernspan: no GPU work was seen.\n');
+      },
+    };
+  },
+};
+
+export default subscriber;

@@ -1,0 +1,86 @@
+/**
+ * The length of the union of intervals that come in any order. It holds about `limit` disjoint ones, and sums up the
+ * earliest when there are more. The result is exact unless an interval then reaches back among those.
+ */
+export class Coverage {
+  first = Infinity;
+  last = -Infinity;
+  approximate = false;
+  private starts = new Float64Array(4);
+  private ends = new Float64Array(4);
+  private size = 0;
+  private sorted = true;
+  private horizon = -Infinity;
+  private beforeHorizon = 0;
+
+  add(start: number, end: number, limit: number): void {
+    if (start < this.first) this.first = start;
+    if (end > this.last) this.last = end;
+    if (this.size === this.starts.length) this.compact(limit);
+    const { horizon, starts, ends } = this;
+    if (start < horizon) {
+      this.approximate = true;
+      this.beforeHorizon = Math.min(
+        this.beforeHorizon + Math.min(end, horizon) - start,
+        horizon - this.first,
+      );
+      if (end <= horizon) return;
+      start = horizon;
+    }
+    const latest = this.size - 1;
+    if (latest >= 0 && start <= (ends[latest] as number)) {
+      if (start >= (starts[latest] as number)) {
+        if (end > (ends[latest] as number)) ends[latest] = end;
+        return;
+      }
+      this.sorted = false;
+    }
+    starts[this.size] = start;
+    ends[this.size++] = end;
+  }
+
+  total(): number {
+    this.merge();
+    return this.beforeHorizon + this.lengthOf(this.size);
+  }
+
+  /** Leaves room for as many intervals again as it keeps. */
+  compact(limit: number): void {
+    this.merge();
+    const retired = Math.max(0, this.size - (limit >> 1));
+    if (retired) {
+      this.beforeHorizon += this.lengthOf(retired);
+      this.horizon = this.ends[retired - 1] as number;
+    }
+    const { size } = this;
+    this.size -= retired;
+    const capacity = Math.max(4, this.size * 2);
+    const shift = (old: Float64Array<ArrayBuffer>) => {
+      const next = old.length === capacity ? old : new Float64Array(capacity);
+      next.set(old.subarray(retired, size));
+      return next;
+    };
+    this.starts = shift(this.starts);
+    this.ends = shift(this.ends);
+  }
+
+  private lengthOf(count: number): number {
+    let length = 0;
+    for (let i = 0; i < count; i++) length += (this.ends[i] as number) - (this.starts[i] as number);
+    return length;
+  }
+
+  // Which end belongs to which start does not change the union, so each array can use the native sort.
+  private merge(): void {
+    if (this.sorted) return;
+    const starts = this.starts.subarray(0, this.size).sort();
+    const ends = this.ends.subarray(0, this.size).sort();
+    let latest = 0;
+    for (let i = 1; i < this.size; i++) {
+      if ((starts[i] as number) > (ends[latest] as number)) starts[++latest] = starts[i] as number;
+      ends[latest] = ends[i] as number;
+    }
+    this.size = latest + 1;
+    this.sorted = true;
+  }
+}

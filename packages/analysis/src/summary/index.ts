@@ -1,0 +1,16 @@
+import { overviewBlocks } from '../text/overview';
+import { renderTerminal, type TerminalStyle } from '../text/terminal';
+import type { Summary } from './summary';
+
+export { fit, type TerminalStyle } from '../text/terminal';
+export { formatDuration } from '../text/units';
+export { Summary } from './summary';
+export type * from './types';
+
+/** The kernel table, with at most `top` rows, and what is needed to trust it. Empty when nothing was seen. */
+export function formatSummary(summary: Summary, style: TerminalStyle & { top?: number } = {}): string {
+  return renderTerminal(
+    overviewBlocks(summary.overview(), summary.otherWork(), style.top ?? Infinity),
+    style,
+  );
+}

@@ -1,0 +1,54 @@
+import type { AvailableTiming, QueueEvent } from '@kernspan/core';
+import { Coverage } from './coverage';
+import type { QueueRow } from './types';
+
+/** Running figures for one queue, or, without an announcement, for all that have no row of their own. */
+export class QueueTally {
+  readonly coverage = new Coverage();
+  tasks = 0;
+  private timed = 0;
+  private sum = 0;
+  private clock: string | null = null;
+  private resolution = 0;
+  private uncertainty = 0;
+  private floor = 0;
+
+  constructor(private readonly queue?: QueueEvent) {}
+
+  add(timing: AvailableTiming, intervalLimit: number): void {
+    const { start, end, resolution, uncertainty, floor = 0 } = timing;
+    this.timed++;
+    this.sum += end - start;
+    this.coverage.add(start, end, intervalLimit);
+    this.clock ??= timing.clock;
+    if (resolution > this.resolution) this.resolution = resolution;
+    if (uncertainty > this.uncertainty) this.uncertainty = uncertainty;
+    if (floor > this.floor) this.floor = floor;
+  }
+
+  row(): QueueRow {
+    const { queue, coverage, timed } = this;
+    const { detail, intrusive, software } = queue?.attributes ?? {};
+    const ifTimed = (value: number) => (timed ? value : null);
+    return {
+      id: queue?.queueId ?? 0,
+      backend: queue?.backend ?? 'other',
+      name: queue?.name ?? 'queues',
+      device: queue?.device ?? null,
+      thread: queue?.thread ?? null,
+      detail: typeof detail === 'string' ? detail : null,
+      intrusive: intrusive === true,
+      software: software === true,
+      tasks: this.tasks,
+      timed,
+      busyNs: ifTimed(coverage.total()),
+      spanNs: ifTimed(coverage.last - coverage.first),
+      sumNs: ifTimed(this.sum),
+      approximate: coverage.approximate,
+      clock: this.clock,
+      resolutionNs: ifTimed(this.resolution),
+      uncertaintyNs: ifTimed(this.uncertainty),
+      floorNs: this.floor || null,
+    };
+  }
+}

@@ -1,0 +1,94 @@
+import type { BusEvent, TaskFields, TaskKind, TaskTimingEvent } from '@kernspan/core';
+import { QueueTally } from './queue-tally';
+import { Tallies, type Tally } from './tally';
+import type { Overview, TaskCounts, TaskRow } from './types';
+
+const MAX_KERNELS = 4096;
+const MAX_OTHER_NAMES = 512;
+const MAX_QUEUES = 16_384;
+/** Shared by the live queues, each of which keeps at least `MIN_INTERVALS`. */
+const MAX_INTERVALS = 2 ** 17;
+const MIN_INTERVALS = 32;
+
+export const isKernel = ({ kind, onDevice }: TaskFields) =>
+  onDevice && (kind === 'kernel' || kind === 'render');
+
+/** Sums up bus events in bounded memory. It needs no `task_begin`, `edge` or `counter` events. */
+export class Summary {
+  protected readonly kernels = new Tallies(MAX_KERNELS);
+  protected readonly queues = new Map<number, QueueTally>();
+  protected warmupCalls = 0;
+  private readonly otherQueues = new QueueTally();
+  private readonly onDevice = new Map<TaskKind, Tallies>();
+  private readonly onHost = new Map<TaskKind, Tallies>();
+  private readonly tasks: TaskCounts = { total: 0, timed: 0, unknown: {}, dropped: 0 };
+  private lostEvents = 0;
+  private intervalLimit = MAX_INTERVALS;
+
+  add(event: BusEvent): void {
+    if (event.type === 'task_timing') {
+      this.addResult(event);
+    } else if (event.type === 'task_end') {
+      if (event.onDevice) return;
+      const tally = this.tallyOf(event);
+      tally.addTask(event);
+      tally.times.add(Math.max(0, event.time - event.beginTime));
+    } else if (event.type === 'queue_create') {
+      if (this.queues.size < MAX_QUEUES) this.queues.set(event.queueId, new QueueTally(event));
+      this.intervalLimit = Math.max(MIN_INTERVALS, Math.floor(MAX_INTERVALS / this.queues.size));
+    } else if (event.type === 'queue_destroy') {
+      this.queues.get(event.queueId)?.coverage.compact(0);
+    } else if (event.type === 'diagnostic' && event.subscriber === undefined) {
+      this.tasks.total += event.droppedTasks;
+      this.tasks.dropped += event.droppedTasks;
+      this.lostEvents += event.lostEvents;
+    }
+  }
+
+  overview(): Overview {
+    const { tasks, lostEvents, otherQueues } = this;
+    return {
+      complete: !(tasks.dropped || lostEvents || tasks.unknown.result_lost),
+      tasks: { ...tasks, unknown: { ...tasks.unknown } },
+      lostEvents,
+      queues: [...this.queues.values(), ...(otherQueues.tasks ? [otherQueues] : [])]
+        .map((queue) => queue.row())
+        .filter((queue) => queue.tasks || queue.backend !== 'host')
+        .sort((a, b) => Math.sign(b.tasks) - Math.sign(a.tasks)),
+      kernels: this.kernels.sorted().map((tally) => tally.row()),
+    };
+  }
+
+  /** Every row that is not a kernel's, largest total first. */
+  otherWork(): TaskRow[] {
+    return [...this.onDevice.values(), ...this.onHost.values()]
+      .flatMap((tallies) => tallies.sorted().map((tally) => tally.row()))
+      .sort((a, b) => (b.totalNs ?? 0) - (a.totalNs ?? 0));
+  }
+
+  private addResult(event: TaskTimingEvent): void {
+    const { timing } = event;
+    const { tasks } = this;
+    const queue = this.queues.get(event.queueId) ?? this.otherQueues;
+    const tally = this.tallyOf(event);
+    const counted = tally.skipped >= this.warmupCalls || !isKernel(event);
+    tasks.total++;
+    queue.tasks++;
+    if (counted) tally.addTask(event);
+    else tally.skipped++;
+    if (timing.status === 'available') {
+      tasks.timed++;
+      queue.add(timing, this.intervalLimit);
+      if (counted) tally.addTiming(event, timing);
+    } else {
+      tasks.unknown[timing.reason] = (tasks.unknown[timing.reason] ?? 0) + 1;
+    }
+  }
+
+  private tallyOf(task: TaskFields): Tally {
+    if (isKernel(task)) return this.kernels.of(task);
+    const byKind = task.onDevice ? this.onDevice : this.onHost;
+    if (!byKind.has(task.kind)) byKind.set(task.kind, new Tallies(MAX_OTHER_NAMES));
+    return (byKind.get(task.kind) as Tallies).of(task);
+  }
+}

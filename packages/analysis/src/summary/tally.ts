@@ -1,0 +1,121 @@
+import type { AvailableTiming, TaskFields } from '@kernspan/core';
+import { Distribution } from './distribution';
+import type { TaskRow } from './types';
+
+const MAX_LISTED_KERNELS = 64;
+
+/** Running figures for the tasks of one name. */
+export class Tally {
+  readonly times = new Distribution();
+  count = 0;
+  /** Warm-up calls, which count nowhere else. */
+  skipped = 0;
+  bytes: number | null = null;
+  resolution = 0;
+  floor = 0;
+  firstStart = Infinity;
+  firstDuration = 0;
+  latencySum = 0;
+  latencyCount = 0;
+  private kernels: Set<string> | undefined = undefined;
+  private lastList: unknown = undefined;
+
+  constructor(
+    /** The first task seen, which gives the row its name, kind and site. */
+    readonly task: TaskFields,
+    readonly merged = false,
+  ) {}
+
+  addTask({ attributes }: TaskFields): void {
+    this.count++;
+    if (!attributes) return;
+    const { bytes, kernels } = attributes;
+    if (typeof bytes === 'number') this.bytes = (this.bytes ?? 0) + bytes;
+    if (kernels === this.lastList || !Array.isArray(kernels) || kernels.length < 2) return;
+    this.lastList = kernels;
+    this.kernels ??= new Set();
+    for (const name of kernels) if (this.kernels.size < MAX_LISTED_KERNELS) this.kernels.add(String(name));
+  }
+
+  addTiming(task: TaskFields, { start, end, resolution, floor = 0 }: AvailableTiming): void {
+    this.times.add(end - start);
+    if (resolution > this.resolution) this.resolution = resolution;
+    if (floor > this.floor) this.floor = floor;
+    if (start < this.firstStart) {
+      this.firstStart = start;
+      this.firstDuration = end - start;
+    }
+    if (!task.submissionSeen) return;
+    this.latencySum += Math.max(0, start - task.beginTime);
+    this.latencyCount++;
+  }
+
+  row(): TaskRow {
+    const { task, times, merged, resolution } = this;
+    const { count: timed, sum } = times;
+    const mean = sum / timed;
+    // Equal readings of a rounded clock are no proof of equal times: rounding both ends adds step² / 6.
+    const variance = Math.max((times.squares - sum * mean) / (timed - 1), resolution ** 2 / 6);
+    const direction = task.attributes?.direction;
+    return {
+      name: merged ? '(other names)' : task.name,
+      kind: task.kind,
+      onDevice: task.onDevice,
+      merged,
+      count: this.count,
+      timed,
+      totalNs: timed ? sum : null,
+      meanNs: timed ? mean : null,
+      meanErrorNs: timed > 1 ? Math.round(1.96 * Math.sqrt(variance / timed)) : null,
+      p50Ns: timed ? times.percentile(50, resolution) : null,
+      p95Ns: timed ? times.percentile(95, resolution) : null,
+      resolutionNs: resolution,
+      nearResolution: mean < 4 * resolution,
+      nearFloor: mean < 2 * this.floor,
+      kernels: [...(this.kernels ?? [])],
+      direction: !merged && typeof direction === 'string' ? direction : null,
+      bytes: this.bytes,
+      site: merged ? null : (task.site ?? null),
+    };
+  }
+}
+
+const largestFirst = (a: Tally, b: Tally) => b.times.sum - a.times.sum || b.count - a.count;
+
+/** Tallies by name. When full it merges its smaller half into one, so a slow kernel that comes late still gets a row. */
+export class Tallies {
+  private byKey = new Map<string, Tally>();
+  private rest: Tally | undefined = undefined;
+
+  constructor(private readonly limit: number) {}
+
+  of(task: TaskFields): Tally {
+    const key = task.kind === 'copy' ? `${task.attributes?.direction} ${task.name}` : task.name;
+    let tally = this.byKey.get(key);
+    if (!tally) {
+      if (this.byKey.size >= this.limit) this.shrink();
+      tally = new Tally(task);
+      this.byKey.set(key, tally);
+    }
+    return tally;
+  }
+
+  sorted(): Tally[] {
+    return [...this.byKey.values(), ...(this.rest ? [this.rest] : [])]
+      .filter((tally) => tally.count)
+      .sort(largestFirst);
+  }
+
+  private shrink(): void {
+    const kept = [...this.byKey].sort((a, b) => largestFirst(a[1], b[1]));
+    for (const [, tally] of kept.splice(this.limit >> 1)) {
+      this.rest ??= new Tally(tally.task, true);
+      const { rest } = this;
+      rest.count += tally.count;
+      rest.times.merge(tally.times);
+      rest.resolution = Math.max(rest.resolution, tally.resolution);
+      if (tally.bytes !== null) rest.bytes = (rest.bytes ?? 0) + tally.bytes;
+    }
+    this.byKey = new Map(kept);
+  }
+}

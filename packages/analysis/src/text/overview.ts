@@ -1,0 +1,143 @@
+import type { Overview, QueueRow, TaskRow } from '../summary/types';
+import type { Block, Fact, Row, Table } from './blocks';
+import { formatCount, formatDuration, formatShare, listed, plural, UNKNOWN } from './units';
+
+const MAX_QUEUES_SHOWN = 4;
+
+export const totalOf = (rows: readonly TaskRow[]) => rows.reduce((sum, row) => sum + (row.totalNs ?? 0), 0);
+
+/** Many calls that all read zero very likely took under three steps together. */
+export const formatTotal = (row: TaskRow) =>
+  formatDuration(row.totalNs, row.resolutionNs * (row.totalNs ? 1 : Math.min(row.timed, 3)));
+
+/** On a coarse clock the mean of many calls is finer than one step, and comes with its error. */
+export function formatMean({ meanNs, meanErrorNs, nearResolution, resolutionNs }: TaskRow): string {
+  if (!nearResolution || !meanNs || !meanErrorNs || meanErrorNs >= meanNs)
+    return formatDuration(meanNs, resolutionNs);
+  return `${formatDuration(meanNs)} ±${Math.ceil((100 * meanErrorNs) / meanNs)}%`;
+}
+
+export function noteOf(row: TaskRow, maxKernels = 8): string {
+  return [
+    row.kernels.length && `holds ${listed(row.kernels, maxKernels)}`,
+    row.timed && row.timed < row.count && `${formatCount(row.count - row.timed)} not timed`,
+    row.merged && 'too many names: the smallest rows were merged, early calls of other rows perhaps too',
+  ]
+    .filter(Boolean)
+    .join('; ');
+}
+
+/** The first `top` rows. Shares are parts of `total`. */
+export function kernelTable(kernels: readonly TaskRow[], total: number, top = Infinity): Table {
+  const rows = kernels.slice(0, top).map(
+    (row): Row => ({
+      cells: [
+        row.name + (row.nearFloor ? ' *' : ''),
+        formatCount(row.count),
+        formatTotal(row),
+        total && row.timed ? formatShare((row.totalNs as number) / total) : '-',
+        formatMean(row),
+        formatDuration(row.p50Ns, row.resolutionNs),
+        formatDuration(row.p95Ns, row.resolutionNs),
+      ],
+      note: noteOf(row),
+    }),
+  );
+  const rest = kernels.slice(top);
+  if (rest.length) {
+    const count = formatCount(rest.reduce((sum, row) => sum + row.count, 0));
+    const time = totalOf(rest);
+    const figures = time ? [formatDuration(time), formatShare(time / total)] : [];
+    rows.push({ cells: [`${formatCount(rest.length)} more`, count, ...figures], tone: 'quiet' });
+  }
+  return { head: ['Kernel', 'Count', 'Total', 'Share', 'Mean', 'p50', 'p95'], rows };
+}
+
+function queueFact(queue: QueueRow, named: boolean): Fact {
+  const { busyNs, spanNs, sumNs, thread } = queue;
+  const time = (ns: number | null) => formatDuration(ns, queue.resolutionNs ?? 0);
+  const name = named ? `${queue.name}${thread ? ` (${thread.name}, pid ${thread.pid})` : ''}: ` : '';
+  const overlap = (sumNs as number) > (busyNs as number) ? ' (tasks overlap)' : '';
+  const times = `busy ${queue.approximate ? 'at most ' : ''}${time(busyNs)}, span ${time(spanNs)}, sum ${time(sumNs)}`;
+  return [named ? 'Queue' : 'Device', name + (queue.timed ? times + overlap : `time ${UNKNOWN}`)];
+}
+
+/** Busy time, adapters, the clock, the books, and what a reader must know to trust the table. */
+export function overviewFacts({ queues, tasks, kernels, lostEvents, complete }: Overview): Fact[] {
+  const used = queues.filter((queue) => queue.tasks).sort((a, b) => (b.busyNs ?? 0) - (a.busyNs ?? 0));
+  const facts = used.slice(0, MAX_QUEUES_SHOWN).map((queue) => queueFact(queue, used.length > 1));
+  const add = (when: unknown, ...fact: Fact) => when && facts.push(fact);
+  const worst = (key: 'resolutionNs' | 'uncertaintyNs' | 'floorNs') =>
+    used.reduce((most, queue) => Math.max(most, queue[key] ?? 0), 0);
+  const adapters = new Set(
+    used.map((queue) => `${queue.device ?? UNKNOWN} (${queue.backend}${queue.software ? ', software' : ''})`),
+  );
+  const reasons = Object.entries(tasks.unknown).map(([reason, count]) => `${formatCount(count)} ${reason}`);
+  const unknown = tasks.total - tasks.timed - tasks.dropped;
+  const floor = worst('floorNs');
+
+  add(used.length > MAX_QUEUES_SHOWN, '', `and ${formatCount(used.length - MAX_QUEUES_SHOWN)} more`);
+  add(adapters.size, 'Adapter', listed([...adapters], MAX_QUEUES_SHOWN));
+  add(
+    tasks.timed,
+    'Clock',
+    `resolution ${formatDuration(worst('resolutionNs'))}, placed on the host's clock within ±${formatDuration(worst('uncertaintyNs'))}`,
+  );
+  add(
+    floor,
+    'Floor',
+    `the least work reads ${formatDuration(floor)}${kernels.some((row) => row.nearFloor) ? '; * marks rows close to it' : ''}`,
+  );
+  add(
+    tasks.total,
+    'Tasks',
+    `${formatCount(tasks.total)} on the device: ${formatCount(tasks.timed)} timed, ${formatCount(unknown)} unknown${unknown ? ` (${reasons.join(', ')})` : ''}, ${formatCount(tasks.dropped)} dropped`,
+    tasks.timed < tasks.total ? 'warning' : undefined,
+  );
+  add(
+    !complete,
+    'Warning',
+    `incomplete capture${lostEvents ? `: ${plural(lostEvents, 'event')} lost` : ''}`,
+    'warning',
+  );
+  add(
+    used.some((queue) => queue.intrusive),
+    'Mode',
+    'intrusive: tracing changed how the work was submitted',
+    'warning',
+  );
+  add(
+    kernels.some((row) => row.kind === 'kernel' && row.kernels.length) &&
+      used.some((queue) => queue.detail === 'pass'),
+    'Hint',
+    'some passes hold several kernels; --per-kernel (backend option detail=kernel) times each one',
+  );
+  return facts;
+}
+
+export function otherWorkTable(rows: readonly TaskRow[]): Table {
+  return {
+    head: ['Other work', 'Count', 'Total', 'Mean', 'Clock'],
+    rows: rows.map((row) => ({
+      cells: [
+        `${row.direction ?? row.kind}: ${row.name}`,
+        formatCount(row.count),
+        formatTotal(row),
+        formatMean(row),
+        row.onDevice ? 'device' : 'host',
+      ],
+    })),
+  };
+}
+
+export function overviewBlocks(overview: Overview, other: readonly TaskRow[], top: number): Block[] {
+  const { kernels } = overview;
+  const facts = overviewFacts(overview);
+  // Kernels are the point; other work is only a pointer to the report, unless there is nothing else.
+  const shown = other.slice(0, kernels.length ? Math.min(top, 5) : top);
+  return [
+    ...(kernels.length ? [kernelTable(kernels, totalOf(kernels), top)] : []),
+    ...(shown.length ? [otherWorkTable(shown)] : []),
+    ...(facts.length ? [{ facts }] : []),
+  ];
+}

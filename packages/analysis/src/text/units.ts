@@ -1,0 +1,30 @@
+export const UNKNOWN = 'unknown';
+
+function scaled(value: number, base: number, units: readonly string[]): string {
+  let index = 0;
+  let size = Math.abs(value);
+  for (; size >= 999.5 && index < units.length - 1; index++) size /= base;
+  const decimals = index === 0 || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
+  return `${value < 0 ? '-' : ''}${size.toFixed(decimals)} ${units[index]}`;
+}
+
+/** Three digits and a unit. A time under the clock's step is "< step", and null is "unknown". */
+export function formatDuration(ns: number | null, resolutionNs = 0): string {
+  if (ns === null) return UNKNOWN;
+  return ns < resolutionNs ? `< ${formatDuration(resolutionNs)}` : scaled(ns, 1000, ['ns', 'µs', 'ms', 's']);
+}
+
+export const formatBytes = (bytes: number): string => scaled(bytes, 1024, ['B', 'KiB', 'MiB', 'GiB', 'TiB']);
+
+// `toLocaleString` would load locale data, which takes longer than the rest of a summary.
+export const formatCount = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ',');
+
+export const formatShare = (share: number): string => `${(share * 100).toFixed(1)}%`;
+
+export const plural = (count: number, noun: string): string =>
+  `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
+
+/** The first few of a list, and how many more there are. */
+export const listed = (items: readonly string[], limit: number): string =>
+  items.slice(0, limit).join(', ') +
+  (items.length > limit ? ` and ${formatCount(items.length - limit)} more` : '');
