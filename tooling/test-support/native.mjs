@@ -1,0 +1,49 @@
+import { execFileSync } from 'node:child_process';
+import { join, resolve } from 'node:path';
+import { cacheFolder, compile, digest } from '../native/compile.mjs';
+import { buildTargets, localFolder } from '../native/targets.mjs';
+import { systemToolchain } from '../native/toolchain.mjs';
+import { root } from '../setup/shell.mjs';
+
+/** Undefined without a compiler: `describe.skipIf(lacks(toolchain))`. */
+export const toolchain = systemToolchain();
+
+/** Builds a package's native targets if they changed, and returns their paths by file name. */
+export function buildNative(packageFolder, { sanitizer } = {}) {
+  const folder = resolve(root, packageFolder);
+  return buildTargets(toolchain, folder, localFolder(folder, sanitizer), { sanitizer });
+}
+
+/**
+ * Builds a shared library (or, if `file` has no extension, a program) from C, C++ or Objective-C sources if they
+ * changed, and returns its path. It is alone in its folder, which suits LD_LIBRARY_PATH. Sources are relative to the
+ * repository's root.
+ */
+export function buildStandIn(file, { sources, flags, linkFlags = [], sanitizer }) {
+  const recipe = { sources: sources.map((source) => resolve(root, source)), flags, sanitizer };
+  const output = join(cacheFolder, digest(JSON.stringify([file, recipe, linkFlags])), file);
+  const program = !file.includes('.');
+  const naming = program ? [] : [`-Wl,-soname,${file}`];
+  return compile(toolchain, { ...recipe, output, program, linkFlags: [...naming, ...linkFlags] });
+}
+
+function runtimeLibrary(name) {
+  const [command, ...args] = toolchain.command;
+  return execFileSync(command, [...args, `-print-file-name=${name}`], { encoding: 'utf8' }).trim();
+}
+
+/**
+ * Variables that run Node under the 'address' or 'thread' sanitizer and make it load the matching `buildNative`
+ * build. A finding is printed on stderr and gives exit status 66.
+ */
+export function sanitizerEnv(sanitizer, { preload = [] } = {}) {
+  const runtime = { address: 'libasan.so', thread: 'libtsan.so' }[sanitizer];
+  return {
+    KERNSPAN_TEST_SANITIZER: sanitizer,
+    // The runtime must come first, and must find the C++ library's `__cxa_throw` when it starts.
+    LD_PRELOAD: [runtimeLibrary(runtime), runtimeLibrary('libstdc++.so'), ...preload].join(':'),
+    // Node leaves its own memory to the system at exit.
+    ASAN_OPTIONS: 'exitcode=66:detect_leaks=0',
+    TSAN_OPTIONS: `exitcode=66:atexit_sleep_ms=0:suppressions="${join(root, 'tooling/native/tsan-suppressions.txt')}"`,
+  };
+}
