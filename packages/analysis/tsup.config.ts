@@ -3,6 +3,7 @@ import { library } from '../../tooling/build/tsup';
 export default library({
   entry: {
     index: 'src/index.ts',
+    diff: 'src/diff/index.ts',
     summary: 'src/summary/index.ts',
   },
   // The console loads `summary` at every start-up, and one file loads fastest.

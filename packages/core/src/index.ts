@@ -4,7 +4,7 @@ export { originOn } from './clock';
 export { KernspanError } from './errors';
 export type * from './events';
 export { EVENT_TYPES, TASK_KINDS } from './events';
-export type { TaskFilter } from './filter';
+export { parseFilter, type TaskFilter } from './filter';
 export { resolveOptions } from './options';
 export type * from './plugin';
 export { type PluginEntry, type Session, type SetupOptions, setup } from './setup';

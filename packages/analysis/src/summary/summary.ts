@@ -16,7 +16,7 @@ export const isKernel = ({ kind, onDevice }: TaskFields) =>
 /** Sums up bus events in bounded memory. It needs no `task_begin`, `edge` or `counter` events. */
 export class Summary {
   protected readonly kernels = new Tallies(MAX_KERNELS);
-  protected readonly queues = new Map<number, QueueTally>();
+  private readonly queues = new Map<number, QueueTally>();
   protected warmupCalls = 0;
   private readonly otherQueues = new QueueTally();
   private readonly onDevice = new Map<TaskKind, Tallies>();

@@ -1,3 +1,5 @@
+import { formatCount } from './units';
+
 /** What is to be said, apart from how a terminal or Markdown shows it. Renderers escape all of it. */
 export type Block = Table | Paragraph | Facts;
 
@@ -29,3 +31,16 @@ export interface Facts {
 export type Fact = [label: string, text: string, tone?: Tone | undefined];
 
 export type Tone = 'heading' | 'quiet' | 'warning' | 'bad' | 'good';
+
+/** A table of the first `limit` items, or nothing if there are none. */
+export function table<Item>(
+  head: string[],
+  items: readonly Item[],
+  limit: number,
+  row: (item: Item) => Row,
+): Block[] {
+  const rows = items.slice(0, limit).map(row);
+  if (items.length > limit)
+    rows.push({ cells: [`${formatCount(items.length - limit)} more`], tone: 'quiet' });
+  return rows.length ? [{ head, rows }] : [];
+}

@@ -1,5 +1,5 @@
 import type { Overview, QueueRow, TaskRow } from '../summary/types';
-import type { Block, Fact, Row, Table } from './blocks';
+import { type Block, type Fact, type Row, type Table, table } from './blocks';
 import { formatCount, formatDuration, formatShare, listed, plural, UNKNOWN } from './units';
 
 const MAX_QUEUES_SHOWN = 4;
@@ -17,9 +17,9 @@ export function formatMean({ meanNs, meanErrorNs, nearResolution, resolutionNs }
   return `${formatDuration(meanNs)} ±${Math.ceil((100 * meanErrorNs) / meanNs)}%`;
 }
 
-export function noteOf(row: TaskRow, maxKernels = 8): string {
+function noteOf(row: TaskRow): string {
   return [
-    row.kernels.length && `holds ${listed(row.kernels, maxKernels)}`,
+    row.kernels.length && `holds ${listed(row.kernels, 8)}`,
     row.timed && row.timed < row.count && `${formatCount(row.count - row.timed)} not timed`,
     row.merged && 'too many names: the smallest rows were merged, early calls of other rows perhaps too',
   ]
@@ -115,29 +115,24 @@ export function overviewFacts({ queues, tasks, kernels, lostEvents, complete }: 
   return facts;
 }
 
-export function otherWorkTable(rows: readonly TaskRow[]): Table {
-  return {
-    head: ['Other work', 'Count', 'Total', 'Mean', 'Clock'],
-    rows: rows.map((row) => ({
-      cells: [
-        `${row.direction ?? row.kind}: ${row.name}`,
-        formatCount(row.count),
-        formatTotal(row),
-        formatMean(row),
-        row.onDevice ? 'device' : 'host',
-      ],
-    })),
-  };
-}
+export const otherWorkTable = (rows: readonly TaskRow[], limit: number): Block[] =>
+  table(['Other work', 'Count', 'Total', 'Mean', 'Clock'], rows, limit, (row) => ({
+    cells: [
+      `${row.direction ?? row.kind}: ${row.name}`,
+      formatCount(row.count),
+      formatTotal(row),
+      formatMean(row),
+      row.onDevice ? 'device' : 'host',
+    ],
+  }));
 
 export function overviewBlocks(overview: Overview, other: readonly TaskRow[], top: number): Block[] {
   const { kernels } = overview;
   const facts = overviewFacts(overview);
-  // Kernels are the point; other work is only a pointer to the report, unless there is nothing else.
-  const shown = other.slice(0, kernels.length ? Math.min(top, 5) : top);
   return [
     ...(kernels.length ? [kernelTable(kernels, totalOf(kernels), top)] : []),
-    ...(shown.length ? [otherWorkTable(shown)] : []),
+    // Beside kernels, other work is only a pointer to the report.
+    ...otherWorkTable(other, kernels.length ? Math.min(top, 5) : top),
     ...(facts.length ? [{ facts }] : []),
   ];
 }

@@ -1,0 +1,163 @@
+import { totalOf } from '../text/overview';
+import { formatBytes, formatCount, formatDuration, formatShare, listed, plural } from '../text/units';
+import type { Compiles } from './compiles';
+import type { Feeding } from './feeding';
+import type { MemoryUse } from './memory';
+import type { Finding, Report } from './types';
+
+export interface Evidence {
+  readonly report: Omit<Report, 'findings'>;
+  readonly feeding: Feeding;
+  readonly compiles: Compiles;
+  readonly memory: MemoryUse;
+  /** From the first device task's start to the last one's end, over all queues. */
+  readonly deviceSpanNs: number;
+}
+
+type Rule = (evidence: Evidence) => Finding | undefined;
+
+const MICROSECOND = 1e3;
+const MILLISECOND = 1e6;
+const quoted = (name: string) => `"${name}"`;
+
+/** The device's working period without its set-up, where idle time can be trusted to be idle and unwanted. */
+function workingPeriod({ report, feeding, deviceSpanNs }: Evidence) {
+  const { tasks, frames, diagnostics, breakdown } = report;
+  const unseen = tasks.total - tasks.timed - (tasks.unknown.empty_command ?? 0);
+  const paused = diagnostics.some(({ code }) => code === 'tracing_paused');
+  // A program that keeps up with the display is meant to leave the device idle.
+  const paced = frames && frames.count >= 5 && frames.p50Ns < 20 * MILLISECOND;
+  if (!tasks.timed || unseen > tasks.total / 20 || paused || paced) return undefined;
+  const spanNs = Math.max(breakdown.deviceBusyNs, deviceSpanNs - feeding.setUpNs);
+  return { spanNs, busyNs: breakdown.deviceBusyNs };
+}
+
+const roundTrips: Rule = (evidence) => {
+  const { transfers, waits, frames } = evidence.report;
+  const readbacks = transfers.filter((row) => row.direction === 'readback').sort((a, b) => b.count - a.count);
+  const copies = readbacks.reduce((sum, row) => sum + row.count, 0);
+  const waited = waits.reduce((sum, row) => sum + row.count, 0);
+  // Copies that share one wait are one trip. Some backends see no waits at all.
+  const trips = waits.length || !evidence.feeding.inferred ? Math.min(copies, waited) : copies;
+  const bytesEach = readbacks.reduce((sum, row) => sum + (row.bytes ?? 0), 0) / copies;
+  const workEach = evidence.report.breakdown.deviceBusyNs / trips;
+  if (trips < 100 || trips <= 2 * (frames?.count ?? 0) || bytesEach > 2 ** 16 || workEach > MILLISECOND)
+    return;
+  const period = workingPeriod(evidence);
+  if (period && period.busyNs > 0.8 * period.spanNs) return;
+  const waiting = waits.length ? ` The program waited ${formatDuration(totalOf(waits))} in all.` : '';
+  const work = period ? `, with ${formatDuration(workEach)} of device work for each` : '';
+  return {
+    id: 'round_trips',
+    title: 'Many small readback round trips',
+    evidence: `${formatCount(trips)} round trips read back ${formatBytes(bytesEach)} on average${work}.${waiting}`,
+    site: readbacks[0]?.site ?? waits[0]?.site ?? evidence.report.kernels[0]?.site ?? null,
+    advice: 'Keep intermediate results on the device, or collect them in one buffer and read it back once.',
+  };
+};
+
+const smallSubmits: Rule = (evidence) => {
+  const period = workingPeriod(evidence);
+  const { submissions, inferred } = evidence.feeding;
+  if (!period || submissions < 200) return;
+  const [workEach, interval] = [period.busyNs / submissions, period.spanNs / submissions];
+  if (workEach > 100 * MICROSECOND || workEach > 0.7 * interval || interval > 2 * MILLISECOND) return;
+  const commonest = evidence.report.kernels.toSorted((a, b) => b.count - a.count)[0];
+  const cuda = evidence.report.queues[0]?.backend === 'cuda';
+  const noun = inferred || cuda ? 'launches' : 'submits';
+  return {
+    id: 'small_submits',
+    title: `Many small ${noun}`,
+    evidence: `${formatCount(submissions)} ${noun} held ${formatDuration(workEach)} of device work each, and came every ${formatDuration(interval)}.${commonest ? ` The commonest kernel is ${quoted(commonest.name)}.` : ''}`,
+    site: commonest?.site ?? null,
+    advice:
+      noun === 'launches'
+        ? 'Fuse small kernels, use larger batches, or record the sequence as a graph and launch that.'
+        : 'Record more passes in one command buffer, and submit once for each step or frame.',
+  };
+};
+
+const starvedDevice: Rule = (evidence) => {
+  const period = workingPeriod(evidence);
+  const { breakdown, tasks } = evidence.report;
+  if (!period || tasks.timed < 8) return;
+  const idle = period.spanNs - period.busyNs - breakdown.compilingNs - breakdown.waitingNs;
+  if (idle < 50 * MILLISECOND || idle < 0.6 * period.spanNs) return;
+  const awaited = evidence.feeding.mostAwaited();
+  return {
+    id: 'starved_device',
+    title: 'The device is starved by the host',
+    evidence: `After set-up, the device had nothing to do for ${formatDuration(idle)} of ${formatDuration(period.spanNs)} (${formatShare(idle / period.spanNs)}) while the program was not waiting for it.${awaited ? ` It idled longest before ${quoted(awaited.name)}.` : ''}`,
+    site: awaited?.site ?? null,
+    advice:
+      'Faster kernels will not help. Profile the host code between submissions, and prepare the next batch while the device runs this one.',
+  };
+};
+
+const recompilation: Rule = ({ compiles }) => {
+  const [worst, ...others] = compiles.repeated(5);
+  if (!worst) return;
+  const { task, count, totalNs } = worst;
+  const stage = task.attributes?.stage === 'shader' ? 'shader' : 'pipeline';
+  const cost =
+    task.attributes?.async === false ? 'in blocking calls, and the driver may add more later' : 'in all';
+  const names = [...new Set(others.map((other) => other.task.name))].filter((name) => name !== task.name);
+  return {
+    id: 'recompilation',
+    title: `A ${stage} is compiled again and again`,
+    evidence: `${quoted(task.name)} was compiled ${formatCount(count)} times from the same source, taking ${formatDuration(totalNs)} ${cost}.${names.length ? ` Also repeated: ${listed(names.map(quoted), 3)}.` : ''}`,
+    site: task.site ?? null,
+    advice: `Create the ${stage} once, outside the loop, and reuse it.`,
+  };
+};
+
+const memoryGrowth: Rule = ({ memory }) => {
+  const [worst, ...others] = memory
+    .groups()
+    .filter(({ rises, roseAfter }) => rises >= 10 && roseAfter >= 0.8 * memory.submitted)
+    // A pool that fills up rises ever more rarely, though it keeps creating and freeing.
+    .filter(({ group }) => group.leftoverBytes >= 0.9 * group.peakBytes && group.freed <= 0.9 * group.created)
+    .map(({ group }) => group);
+  if (!worst) return;
+  return {
+    id: 'memory_growth',
+    title: 'Device memory only grows',
+    evidence: `${quoted(worst.label)} grew to ${formatBytes(worst.leftoverBytes)} and was still growing at the end: ${plural(worst.created, worst.kind)} created, ${formatCount(worst.freed)} freed.${
+      others.length
+        ? ` Also growing: ${listed(
+            others.map(({ label }) => quoted(label)),
+            3,
+          )}.`
+        : ''
+    }`,
+    site: worst.site,
+    advice: `Destroy each ${worst.kind} when its work is submitted, or reuse one. Garbage collection frees device memory late.`,
+  };
+};
+
+const coarseTiming: Rule = ({ report: { kernels, queues } }) => {
+  const rough = kernels.filter((row) => row.nearResolution || row.nearFloor);
+  const [worst] = rough;
+  // A trivial kernel beside long ones does not spoil the ranking.
+  if (!worst || totalOf(rough) < 0.25 * totalOf(kernels)) return;
+  const floor = queues.reduce((most, queue) => Math.max(most, queue.floorNs ?? 0), 0);
+  const limit = worst.nearResolution
+    ? `under four steps of the clock (${formatDuration(worst.resolutionNs)} each)`
+    : `under twice what the least possible work reads (${formatDuration(floor)})`;
+  return {
+    id: 'coarse_timing',
+    title: `Times are too close to the clock's ${worst.nearResolution ? 'resolution' : 'floor'} to trust`,
+    evidence: `${listed(
+      rough.map(({ name }) => quoted(name)),
+      3,
+    )} ${rough.length > 1 ? 'take' : 'takes'} ${limit}.`,
+    site: worst.site,
+    advice: worst.nearResolution
+      ? "Compare means over many calls, not single times or percentiles. Give each call more work, or turn off the browser's timestamp rounding."
+      : 'Much of each time is the cost of measuring it. Give each call more work, or time whole passes.',
+  };
+};
+
+const RULES = [roundTrips, smallSubmits, starvedDevice, recompilation, memoryGrowth, coarseTiming];
+
+export const findingsOf = (evidence: Evidence): Finding[] => RULES.flatMap((rule) => rule(evidence) ?? []);

@@ -1,0 +1,61 @@
+import type { AttributeValue } from '@kernspan/core';
+import { Summary } from '../summary/summary';
+import type { Tally } from '../summary/tally';
+import { histogramOf } from './histogram';
+import type { KernelRow, Moments, SteadyState } from './types';
+
+function moments(count: number, sum: number, squares: number): Moments {
+  const variance = count > 1 ? (squares - (sum * sum) / count) / (count - 1) : 0;
+  return { meanNs: Math.max(0, sum / count), stdDevNs: Math.sqrt(Math.max(0, variance)) };
+}
+
+function steadyState({ times, firstDuration: first, resolution }: Tally): SteadyState | null {
+  const count = times.count - 1;
+  if (count < 1) return null;
+  // One step above the percentile, or a rounded clock's rare longer reading would be taken for a stall.
+  const cap = times.percentile(95, resolution) + resolution;
+  const cappedFirst = Math.min(first, cap);
+  let sum = -cappedFirst;
+  let squares = -(cappedFirst ** 2);
+  times.forEach((value, times) => {
+    sum += Math.min(value, cap) * times;
+    squares += Math.min(value, cap) ** 2 * times;
+  });
+  const plain = moments(count, times.sum - first, times.squares - first ** 2);
+  return { count, ...plain, capped: times.max > cap ? moments(count, sum, squares) : plain };
+}
+
+const numbers = (value: AttributeValue | undefined) => (Array.isArray(value) ? value.map(Number) : null);
+
+function kernelRow(tally: Tally, total: number): KernelRow {
+  const { times, merged, latencyCount } = tally;
+  const timed = times.count > 0;
+  const attributes = (!merged && tally.task.attributes) || {};
+  return {
+    ...tally.row(),
+    share: timed && total ? times.sum / total : null,
+    minNs: timed ? times.min : null,
+    maxNs: timed ? times.max : null,
+    firstNs: timed && !merged ? tally.firstDuration : null,
+    steady: merged ? null : steadyState(tally),
+    latencyNs: latencyCount ? tally.latencySum / latencyCount : null,
+    histogram: timed ? histogramOf(times, tally.resolution) : null,
+    fullName: typeof attributes.fullName === 'string' ? attributes.fullName : null,
+    workgroups: numbers(attributes.workgroups),
+    workgroupSize: numbers(attributes.workgroupSize),
+  };
+}
+
+/** The console's summary, with the figures that only a report has room for. */
+export class DetailedSummary extends Summary {
+  constructor(warmupCalls: number) {
+    super();
+    this.warmupCalls = warmupCalls;
+  }
+
+  kernelRows(): KernelRow[] {
+    const tallies = this.kernels.sorted();
+    const total = tallies.reduce((sum, tally) => sum + tally.times.sum, 0);
+    return tallies.map((tally) => kernelRow(tally, total));
+  }
+}

@@ -1,0 +1,106 @@
+import { printable } from '@kernspan/core';
+import type { Report } from '../report/types';
+import type { TaskRow } from '../summary/types';
+import { formatSite } from './site';
+
+const COLUMNS = [
+  'section',
+  'name',
+  'count',
+  'timed',
+  'totalNs',
+  'meanNs',
+  'p50Ns',
+  'p95Ns',
+  'share',
+  'firstNs',
+  'steadyMeanNs',
+  'resolutionNs',
+  'clock',
+  'bytes',
+  'site',
+  'note',
+] as const;
+
+type Cell = string | number | null | undefined;
+type Line = Partial<Record<(typeof COLUMNS)[number], Cell>>;
+
+function cell(value: Cell): string {
+  if (typeof value !== 'string') return value == null ? '' : String(value);
+  // A spreadsheet runs a cell that begins like a formula, quoted or not.
+  const text = printable(value).replace(/^\s*[=+\-@]/, "'$&");
+  return /[",;]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+}
+
+const taskLine = (section: string, row: TaskRow): Line => ({
+  ...row,
+  section,
+  clock: row.onDevice ? 'device' : 'host',
+  site: row.site && formatSite(row.site),
+  note: row.direction ?? row.kernels.join(' + '),
+});
+
+function regionLines({ regions }: Report): Line[] {
+  const path: string[] = [];
+  return regions.flatMap(({ name, kind, depth, count, hostNs, tasks, timed, deviceNs }) => {
+    path.splice(depth, Infinity, name);
+    const named = { section: kind, name: path.join(' > ') };
+    return [
+      ...(tasks ? [{ ...named, clock: 'device', count: tasks, timed, totalNs: deviceNs }] : []),
+      ...(count ? [{ ...named, clock: 'host', count, totalNs: hostNs }] : []),
+    ];
+  });
+}
+
+/** One table for the whole report, with raw numbers. An unknown time is an empty cell. */
+export function renderCsv(report: Report): string {
+  const { breakdown, tasks, memory, frames, latency } = report;
+  const named = (section: string, key: keyof Line, values: Record<string, Cell>) =>
+    Object.entries(values).map(([name, value]): Line => ({ section, name, [key]: value }));
+  const lines: Line[] = [
+    ...report.kernels.map((row) => ({ ...taskLine('kernel', row), steadyMeanNs: row.steady?.meanNs })),
+    ...regionLines(report),
+    ...report.transfers.map((row) => taskLine('transfer', row)),
+    ...report.waits.map((row) => taskLine('wait', row)),
+    ...report.compiles.map((row) => taskLine('compile', row)),
+    ...report.other.map((row) => taskLine('other', row)),
+    ...(memory?.groups ?? []).flatMap(({ label: name, created, freed, peakBytes, leftoverBytes, site }) => [
+      { section: 'memory_peak', name, count: created, bytes: peakBytes, site: site && formatSite(site) },
+      {
+        section: 'memory_leftover',
+        name,
+        count: created - freed,
+        bytes: leftoverBytes,
+        site: site && formatSite(site),
+      },
+    ]),
+    ...(frames ? [{ section: 'frames', clock: 'host', ...frames }] : []),
+    ...(latency ? [{ section: 'latency', ...latency }] : []),
+    ...named('wall', 'totalNs', {
+      device_busy: tasks.total && !tasks.timed ? null : breakdown.deviceBusyNs,
+      waiting: breakdown.waitingNs,
+      compiling: breakdown.compilingNs,
+      host_only: breakdown.hostOnlyNs,
+    }),
+    ...named('tasks', 'count', { timed: tasks.timed, ...tasks.unknown, dropped: tasks.dropped }),
+    ...report.findings.map(({ id, evidence, site }) => ({
+      section: 'finding',
+      name: id,
+      site: site && formatSite(site),
+      note: evidence,
+    })),
+    ...report.diagnostics.map(({ code, count, message }) => ({
+      section: 'diagnostic',
+      name: code,
+      count,
+      note: message,
+    })),
+    ...(report.complete
+      ? []
+      : [{ section: 'diagnostic', name: 'incomplete', note: 'The trace is cut off or lost events.' }]),
+    ...report.selection.map((note) => ({ section: 'selection', note })),
+  ];
+  return [COLUMNS, ...lines.map((line) => COLUMNS.map((column) => cell(line[column])))]
+    .map((cells) => `${cells.join(',')}\n`)
+    .join('');
+}

@@ -1,0 +1,211 @@
+import type { DiagnosticRow, Finding, Memory, Report, Spread } from '../report/types';
+import type { TaskRow } from '../summary/types';
+import { type Block, type Fact, type Row, table } from './blocks';
+import { renderCsv } from './csv';
+import { formatJson } from './json';
+import { renderMarkdown } from './markdown';
+import { formatMean, formatTotal, kernelTable, otherWorkTable, overviewFacts, totalOf } from './overview';
+import { formatSite } from './site';
+import { renderTerminal, type TerminalStyle } from './terminal';
+import { formatBytes, formatCount, formatDuration, formatShare, listed, plural } from './units';
+
+const BAR_WIDTH = 20;
+const BRIEF = { kernels: 30, regions: 30, others: 10 };
+
+const bar = (share: number) => '█'.repeat(Math.round(share * BAR_WIDTH)).padEnd(BAR_WIDTH, '░');
+
+function wallTime({ breakdown, tasks }: Report): Block[] {
+  const { wallNs, approximate } = breakdown;
+  const part = (name: string, ns: number): Row => ({
+    cells: [name, formatDuration(ns), formatShare(ns / wallNs), bar(ns / wallNs)],
+    depth: 1,
+  });
+  const untimed = tasks.total - tasks.timed - (tasks.unknown.empty_command ?? 0);
+  const rows = [
+    untimed && !tasks.timed
+      ? { cells: ['Device busy', formatDuration(null)], depth: 1 }
+      : part('Device busy', breakdown.deviceBusyNs),
+    part('Waiting, device idle', breakdown.waitingNs),
+    part('Compiling', breakdown.compilingNs),
+    part('Host only', breakdown.hostOnlyNs),
+  ];
+  const notes = [
+    ...(untimed
+      ? [`The time of ${plural(untimed, 'untimed device task')} falls under the other parts.`]
+      : []),
+    ...(approximate
+      ? ['The parts are approximate: some times came too far out of order to be merged exactly.']
+      : []),
+  ];
+  if (!wallNs) return [];
+  return [
+    { head: ['Wall time', formatDuration(wallNs), '', ''], rows },
+    ...notes.map((text): Block => ({ text, tone: 'quiet' })),
+  ];
+}
+
+const finding = ({ title, evidence, site, advice }: Finding): Block => ({
+  title: `Finding: ${title}`,
+  facts: [['Evidence', evidence], ...(site ? [['Site', formatSite(site)] as Fact] : []), ['Try', advice]],
+});
+
+function diagnostic({ code, level, message, count, reason, lastTasks, liveBytes }: DiagnosticRow): Fact {
+  const details = [
+    reason && `Reason: ${reason}.`,
+    lastTasks.length && `Last tasks: ${listed(lastTasks, 8)}.`,
+    liveBytes !== null && `Live memory: ${formatBytes(liveBytes)}.`,
+  ];
+  const head = `${code}${count > 1 ? ` (${formatCount(count)} times)` : ''}: ${message.replace(/\s*\n\s*/g, ' ').trim()}`;
+  const label = { error: 'Error', warning: 'Warning', info: 'Note' }[level];
+  return [label, [head, ...details].filter(Boolean).join(' '), level === 'error' ? 'bad' : undefined];
+}
+
+function memoryUse(memory: Memory | null, limit: number): Block[] {
+  if (!memory) return [];
+  const all: Row = {
+    cells: ['All', '', '', formatBytes(memory.peakBytes), formatBytes(memory.leftoverBytes)],
+  };
+  const groups = memory.groups.map(
+    ({ label, kind, created, freed, peakBytes, leftoverBytes, site }): Row => ({
+      cells: [
+        label,
+        formatCount(created),
+        formatCount(freed),
+        formatBytes(peakBytes),
+        formatBytes(leftoverBytes),
+      ],
+      depth: 1,
+      note: [kind === 'texture' && kind, site && formatSite(site)].filter(Boolean).join(', '),
+    }),
+  );
+  return table(
+    ['Memory', 'Created', 'Freed', 'Peak', 'Left over'],
+    [all, ...groups],
+    limit + 1,
+    (row) => row,
+  );
+}
+
+const spreadText = ({ meanNs, p50Ns, p95Ns, p99Ns, maxNs }: Spread) =>
+  Object.entries({ mean: meanNs, p50: p50Ns, p95: p95Ns, p99: p99Ns, max: maxNs })
+    .map(([name, ns]) => `${name} ${formatDuration(ns)}`)
+    .join(', ');
+
+function frameTimes(frames: Spread | null): Block[] {
+  if (!frames) return [];
+  const { edgesNs, counts } = frames.histogram;
+  const perRow = Math.ceil(counts.length / 8);
+  const rows: Row[] = [];
+  for (let from = 0; from < counts.length; from += perRow) {
+    const to = Math.min(counts.length, from + perRow);
+    const count = counts.slice(from, to).reduce((sum, next) => sum + next);
+    const range = `${formatDuration(edgesNs[from] as number)} to ${formatDuration(edgesNs[to] as number)}`;
+    if (count) rows.push({ cells: [range, formatCount(count), bar(count / frames.count)] });
+  }
+  const rate = frames.meanNs ? ` at ${(1e9 / frames.meanNs).toFixed(1)} a second` : '';
+  return [
+    { head: ['Frame time', 'Frames', ''], rows },
+    { facts: [['Frames', `${formatCount(frames.count)}${rate}: ${spreadText(frames)}`]] },
+  ];
+}
+
+function reportBlocks(report: Report, limits: typeof BRIEF): Block[] {
+  const { kernels, latency, diagnostics } = report;
+  // A filter may have left rows out, and shares are parts of the whole.
+  const sample = kernels.find((row) => row.share);
+  const total = sample ? Math.round((sample.totalNs as number) / (sample.share as number)) : totalOf(kernels);
+  const facts = overviewFacts(report);
+  const firstNote = facts.findIndex(([label]) => label === 'Tasks');
+  if (latency) facts.splice(firstNote, 0, ['Latency', `from submission to start: ${spreadText(latency)}`]);
+  const times = (row: TaskRow) => [formatCount(row.count), formatTotal(row), formatMean(row)];
+  const faults = diagnostics.slice(0, limits.others).map(diagnostic);
+  if (diagnostics.length > faults.length) faults.push(['', `and ${diagnostics.length - faults.length} more`]);
+
+  return [
+    ...wallTime(report),
+    ...report.selection.map((text): Block => ({ text, tone: 'warning' })),
+    ...(report.tasks.total ? [] : [{ text: 'No GPU work was seen.', tone: 'warning' as const }]),
+    ...report.findings.map(finding),
+    ...(faults.length ? [{ facts: faults }] : []),
+    ...(kernels.length ? [kernelTable(kernels, total, limits.kernels)] : []),
+    ...(facts.length ? [{ facts }] : []),
+    ...table(
+      ['First use', 'First', 'Steady', 'Ratio'],
+      kernels.filter((row) => row.steady),
+      limits.others,
+      ({ name, firstNs, steady, resolutionNs, nearResolution }) => ({
+        cells: [
+          name,
+          formatDuration(firstNs, resolutionNs),
+          formatDuration(steady?.meanNs ?? null, steady?.meanNs ? 0 : resolutionNs),
+          steady?.meanNs && !nearResolution ? `${((firstNs as number) / steady.meanNs).toFixed(1)}×` : '-',
+        ],
+      }),
+    ),
+    ...table(
+      ['Region or debug group', 'Entered', 'Host', 'Tasks', 'Device'],
+      report.regions,
+      limits.regions,
+      (row) => ({
+        cells: [
+          row.name,
+          row.count === null ? '-' : formatCount(row.count),
+          row.hostNs === null ? '-' : formatDuration(row.hostNs),
+          formatCount(row.tasks),
+          row.tasks ? formatDuration(row.deviceNs) : '-',
+        ],
+        depth: row.depth,
+        note:
+          row.timed && row.timed < row.tasks ? `${formatCount(row.tasks - row.timed)} not timed` : undefined,
+      }),
+    ),
+    ...table(
+      ['Transfer', 'Count', 'Bytes', 'Device', 'Host call'],
+      report.transfers,
+      limits.others,
+      (row) => ({
+        cells: [
+          `${row.direction ?? row.kind}: ${row.name}`,
+          formatCount(row.count),
+          row.bytes === null ? '-' : formatBytes(row.bytes),
+          ...(row.onDevice ? [formatTotal(row), '-'] : ['-', formatTotal(row)]),
+        ],
+      }),
+    ),
+    ...table(['Wait', 'Count', 'Total', 'Mean', 'p95'], report.waits, limits.others, (row) => ({
+      cells: [row.name, ...times(row), formatDuration(row.p95Ns)],
+      note: row.behind
+        .map(({ name, totalNs }, at) => `${at ? '' : 'behind '}${name} (${formatDuration(totalNs)})`)
+        .join(', '),
+    })),
+    ...table(['Compilation', 'Count', 'Total', 'Mean'], report.compiles, limits.others, (row) => ({
+      cells: [row.name + (row.blocking ? ' †' : ''), ...times(row)],
+      note: row.repeats > 1 ? `the same source ${formatCount(row.repeats)} times` : undefined,
+    })),
+    ...(report.compiles.slice(0, limits.others).some((row) => row.blocking)
+      ? [{ text: '† The time of the blocking call. The driver may compile later.', tone: 'quiet' as const }]
+      : []),
+    ...otherWorkTable(report.other, limits.others),
+    ...memoryUse(report.memory, limits.others),
+    ...frameTimes(report.frames),
+  ];
+}
+
+export interface FormatOptions extends TerminalStyle {
+  /** For `table` and `markdown`: list every row, where the default is the first few of each table. */
+  readonly allRows?: boolean | undefined;
+}
+
+export function formatReport(
+  report: Report,
+  format: 'table' | 'json' | 'csv' | 'markdown',
+  options: FormatOptions = {},
+): string {
+  if (format === 'json') return formatJson(report);
+  if (format === 'csv') return renderCsv(report);
+  const blocks = reportBlocks(
+    report,
+    options.allRows ? { kernels: Infinity, regions: Infinity, others: Infinity } : BRIEF,
+  );
+  return format === 'markdown' ? renderMarkdown(blocks) : renderTerminal(blocks, options);
+}
