@@ -1,7 +1,7 @@
-import { formatSummary, Summary } from '@kernspan/analysis/summary';
+import { formatSummary, Summary, terminalStyle } from '@kernspan/analysis/summary';
 import { EVENT_TYPES, type EventType, type Subscriber } from '@kernspan/core';
 import { liveLine } from './live';
-import { createWriter, terminalStyle } from './output';
+import { createWriter } from './output';
 
 export interface ConsoleOptions {
   readonly live: boolean;
@@ -28,12 +28,12 @@ const subscriber: Subscriber<ConsoleOptions> = {
     const write = createWriter();
     for (const type of SUMMED) on(type, (event) => summary.add(event));
     if (options.live) {
-      const { width } = terminalStyle();
+      const { width } = terminalStyle('stderr');
       for (const type of EVENT_TYPES) on(type, (event) => write(liveLine(event, width)));
     }
     return {
       finish() {
-        const text = formatSummary(summary, { ...terminalStyle(), top: Math.floor(options.top) });
+        const text = formatSummary(summary, { ...terminalStyle('stderr'), top: Math.floor(options.top) });
         if (text) write(`\n${text}`);
         else if (primary) write('kernspan: no GPU work was seen.\n');
       },

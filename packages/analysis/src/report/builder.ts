@@ -82,8 +82,8 @@ export class ReportBuilder {
     this.cover('host', event.time, event.time);
   }
 
-  /** Pass `complete: false` when the events came from a file that was cut off. */
-  report({ complete = true } = {}): Report {
+  /** `gaps` is the reader's account of what the files lack. Any gap makes the report incomplete. */
+  report(gaps: readonly string[] = []): Report {
     const { summary, feeding, compiles, memory, wall } = this;
     const overview = summary.overview();
     const other = summary.otherWork();
@@ -91,7 +91,8 @@ export class ReportBuilder {
     const report: Report = {
       version: 1,
       ...overview,
-      complete: complete && overview.complete,
+      complete: overview.complete && gaps.length === 0,
+      gaps: [...gaps],
       kernels: summary.kernelRows(),
       selection: this.selection(),
       breakdown: wall.breakdown(),

@@ -166,6 +166,8 @@ export interface Timeline {
 /** What `kernspan report --format json` prints. Moments are nanoseconds since the trace's origin. */
 export interface Report extends Overview {
   version: 1;
+  /** Sentences on what the files lack. */
+  gaps: string[];
   /** Sentences on what was left out on request: a time range, warm-up, a filter or a row limit. */
   selection: string[];
   breakdown: Breakdown;

@@ -2,6 +2,7 @@ import { overviewBlocks } from '../text/overview';
 import { renderTerminal, type TerminalStyle } from '../text/terminal';
 import type { Summary } from './summary';
 
+export { terminalStyle } from '../text/style';
 export { fit, type TerminalStyle } from '../text/terminal';
 export { formatDuration } from '../text/units';
 export { Summary } from './summary';

@@ -123,7 +123,7 @@ function reportBlocks(report: Report, limits: typeof BRIEF): Block[] {
 
   return [
     ...wallTime(report),
-    ...report.selection.map((text): Block => ({ text, tone: 'warning' })),
+    ...[...report.gaps, ...report.selection].map((text): Block => ({ text, tone: 'warning' })),
     ...(report.tasks.total ? [] : [{ text: 'No GPU work was seen.', tone: 'warning' as const }]),
     ...report.findings.map(finding),
     ...(faults.length ? [{ facts: faults }] : []),
