@@ -1,3 +1,4 @@
 import { library } from '../../tooling/build/tsup';
 
-export default library();
+// One file for each entry: every further file adds to a traced program's start-up.
+export default library({ entry: ['src/index.ts', 'src/portable.ts'], splitting: false });

@@ -1,0 +1,155 @@
+import {
+  type Attributes,
+  type Bus,
+  createProfiler,
+  type Profiler,
+  type Queue,
+  type Task,
+  type UnknownReason,
+  unknown,
+} from '@kernspan/core';
+import type { Describer, Pass } from './pass';
+import { PassTimer } from './timing/timer';
+import { Windows } from './timing/windows';
+
+const LAST_TASKS = 8;
+
+const EXPLANATIONS: Partial<Record<UnknownReason, string>> = {
+  timestamps_unsupported:
+    'This WebGPU adapter has no "timestamp-query" feature, so its passes are not timed.',
+  timer_unavailable: 'No WebGPU query set is free, so some passes are not timed.',
+};
+
+/** One GPUDevice and its queue. */
+export class TracedDevice {
+  readonly queue: Queue;
+  readonly timer: PassTimer;
+  readonly windows: Windows;
+  readonly profiler: Profiler;
+  readonly liveBytes = { buffer_bytes: 0, texture_bytes: 0 };
+  /** Why no pass can be timed, if that is so. */
+  untimed: UnknownReason | undefined;
+  /** Whether the device has timestamp queries only because the tracer asked for them. */
+  hidesTimestamps = false;
+  errorScopes = 0;
+  closed = false;
+  lastTask: Task | undefined;
+  private readonly lastNames: string[] = [];
+  private published = 0;
+  private explained = false;
+
+  constructor(
+    readonly bus: Bus,
+    private readonly describer: Describer,
+    device: GPUDevice,
+    /** Kept, because Dawn crashes if the adapter's instance is collected before our last readback. */
+    readonly adapter: GPUAdapter,
+    name: string,
+    perKernel: boolean,
+  ) {
+    const info: Partial<GPUAdapterInfo> = device.adapterInfo ?? adapter.info ?? {};
+    const { vendor, architecture, description, device: model } = info;
+    const software = /swiftshader|llvmpipe|lavapipe|basic render/i.test(
+      `${architecture} ${description} ${model}`,
+    );
+    const words = `${vendor ?? ''} ${(!software && model?.replace(/^0x.*/, '')) || architecture || description || ''}`;
+    this.queue = bus.createQueue({
+      backend: 'webgpu',
+      name: device.queue.label || device.label || name,
+      device: words.trim().replace(/^(\w+) (?=\1)/i, '') || 'WebGPU adapter',
+      nativeHandle: name,
+      attributes: {
+        detail: perKernel ? 'kernel' : 'pass',
+        intrusive: perKernel,
+        software: software || info.isFallbackAdapter === true,
+        driver: description || undefined,
+      },
+    });
+    if (!device.features.has('timestamp-query')) this.untimed = 'timestamps_unsupported';
+    this.timer = new PassTimer(device, bus);
+    this.windows = new Windows(this.timer);
+    this.profiler = createProfiler(this.windows);
+  }
+
+  /** Publishes a pass whose submit ran from `time` to `end`. */
+  publish(pass: Pass, time: number, end: number, errorsBefore: number): void {
+    const { work, kind } = pass;
+    const empty = work.launches === 0 && !pass.clears;
+    if (this.bus.active) {
+      const { name, attributes } = this.describer.describe(pass);
+      const site = work.kernels.length === 1 ? work.kernels[0]?.site : undefined;
+      pass.task = this.queue.begin(name, {
+        kind,
+        onDevice: true,
+        time,
+        parent: pass.region,
+        site,
+        attributes,
+      });
+      pass.task.end(end);
+      if (pass.task.id) this.lastTask = pass.task;
+      this.lastNames[this.published++ % LAST_TASKS] = name;
+    }
+    pass.submitted = time;
+    pass.errorsBefore = errorsBefore;
+    pass.inErrorScope = this.errorScopes > 0;
+    pass.listeners = this.windows.listeners;
+    this.windows.passes++;
+    if (work.launches === 0) pass.ifZero = 'empty_command';
+    if (this.untimed) pass.page = undefined;
+    if (empty) pass.settle(unknown('empty_command'));
+    else if (!pass.page) this.giveUp(pass, this.untimed ?? pass.reason);
+    this.timer.add(pass);
+  }
+
+  reportError(error: GPUError, captured: boolean): void {
+    this.timer.errors++;
+    this.report('validation_error', error.message, { reason: error.constructor.name, captured });
+  }
+
+  lose({ reason, message }: GPUDeviceLostInfo): void {
+    if (reason === 'destroyed') this.close('queue_destroyed');
+    if (this.closed) return;
+    this.report('device_lost', `The WebGPU device was lost: ${message}`, { reason });
+    // The queue stays, so that what the program goes on to submit is accounted for.
+    this.untimed = 'device_lost';
+    this.timer.close('device_lost');
+    this.bus.flush();
+  }
+
+  close(reason: UnknownReason): void {
+    if (this.closed) return;
+    this.closed = true;
+    this.untimed = reason;
+    this.timer.close(reason);
+    this.queue.destroy(reason);
+    this.bus.flush();
+  }
+
+  private giveUp(pass: Pass, reason: UnknownReason): void {
+    pass.settle(unknown(reason));
+    const message = EXPLANATIONS[reason];
+    if (!message || this.explained) return;
+    this.explained = true;
+    this.bus.report({ code: reason, message, queueId: this.queue.id });
+  }
+
+  private report(code: string, message: string, attributes: Attributes): void {
+    if (this.closed) return;
+    const { lastNames, liveBytes } = this;
+    const oldest = this.published % LAST_TASKS;
+    this.bus.report({
+      code,
+      message,
+      level: 'error',
+      queueId: this.queue.id,
+      attributes: {
+        ...attributes,
+        lastTasks: [...lastNames.slice(oldest), ...lastNames.slice(0, oldest)],
+        liveBytes: liveBytes.buffer_bytes + liveBytes.texture_bytes,
+      },
+    });
+    // The program may well end because of this.
+    this.bus.flush();
+  }
+}

@@ -1,0 +1,102 @@
+import type { Attributes, Task } from '@kernspan/core';
+import type { TracedDevice } from '../device';
+import { withoutCounter } from '../names';
+import { NO_GROUPS, type Pass } from '../pass';
+import { setState, stateOf } from '../patch';
+import { extentBytes } from '../texture-size';
+import type { HookContext } from './context';
+import { MAP_READ, MAP_WRITE, type Resource, transferAttributes } from './resources';
+
+/** A copy or a fill. WebGPU cannot time those on the device, so its times are those of the encoding call. */
+export interface Transfer {
+  readonly kind: 'copy' | 'fill';
+  readonly name: string;
+  readonly time: number;
+  readonly end: number;
+  readonly attributes: Attributes;
+  readonly region: Task | null;
+  readonly target: Resource | undefined;
+}
+
+/** A command encoder, and then its command buffer. */
+export class Encoding {
+  commands: (Pass | Transfer)[] = [];
+  groups = NO_GROUPS;
+  /** A pass is open, or the encoder is finished: beginning another pass is an error. */
+  locked = false;
+  /** The tracer adds no more calls, so that the program gets the errors it would get untraced. */
+  frozen = false;
+
+  constructor(
+    readonly device: TracedDevice,
+    public encoder: GPUCommandEncoder | undefined,
+  ) {}
+}
+
+export const pushGroup = (groups: readonly string[], label: string) => [
+  ...groups,
+  withoutCounter(`${label}`),
+];
+
+type End = GPUBuffer & Partial<GPUTexelCopyBufferInfo & GPUTexelCopyTextureInfo>;
+
+/** Hooks command encoders, but for their passes. */
+export function hookEncoders({ bus, patcher, prototype }: HookContext): void {
+  const encoders = prototype('CommandEncoder');
+
+  patcher.on(prototype('Device'), 'createCommandEncoder', {
+    after: (device: TracedDevice, _, encoder: GPUCommandEncoder) =>
+      setState(encoder, new Encoding(device, encoder)),
+  });
+  patcher.on(encoders, 'finish', {
+    after(encoding: Encoding, _, commandBuffer) {
+      if (encoding.encoder) setState(commandBuffer, encoding);
+      encoding.encoder = undefined;
+      encoding.frozen = true;
+    },
+  });
+  patcher.on(encoders, 'pushDebugGroup', {
+    after(encoding: Encoding, [label]: [string]) {
+      encoding.groups = pushGroup(encoding.groups, label);
+    },
+  });
+  patcher.on(encoders, 'popDebugGroup', {
+    after(encoding: Encoding) {
+      encoding.groups = encoding.groups.slice(0, -1);
+    },
+  });
+
+  const transfer = <Args>(name: string, read: (args: Args) => [bytes: number, to: object, from?: object]) =>
+    patcher.on(encoders, name, {
+      before: () => bus.now(),
+      after(encoding: Encoding, args: Args, _, time) {
+        if (!encoding.encoder) return;
+        const end = bus.now();
+        const [bytes, to, from] = read(args);
+        const target = stateOf<Resource>(to);
+        const uploads = (stateOf<Resource>(from)?.usage ?? 0) & MAP_WRITE;
+        const direction = (target?.usage ?? 0) & MAP_READ ? 'readback' : uploads ? 'upload' : 'device';
+        const attributes = transferAttributes(bytes, from && direction, target);
+        const region = bus.currentRegion();
+        encoding.commands.push({ kind: from ? 'copy' : 'fill', name, time, end, attributes, region, target });
+      },
+    });
+
+  transfer('clearBuffer', ([buffer, offset = 0, size]: [GPUBuffer, number?, number?]) => [
+    size ?? buffer.size - offset,
+    buffer,
+  ]);
+  transfer('copyBufferToBuffer', (args: [GPUBuffer, GPUBuffer | number, GPUBuffer | number, ...number[]]) => {
+    const [from, second, third, , size] = args;
+    return typeof second === 'object'
+      ? [(third as number | undefined) ?? from.size, second, from]
+      : [size ?? from.size - second, third as GPUBuffer, from];
+  });
+  for (const name of ['copyBufferToTexture', 'copyTextureToBuffer', 'copyTextureToTexture']) {
+    transfer(name, ([from, to, extent]: [End, End, GPUExtent3D]) => [
+      extentBytes(((from.texture ?? to.texture) as GPUTexture).format, extent),
+      (to.texture ?? to.buffer) as object,
+      from.texture ?? from.buffer,
+    ]);
+  }
+}

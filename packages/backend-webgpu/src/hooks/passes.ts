@@ -1,0 +1,146 @@
+import { meaningful } from '../names';
+import { type Kernel, NO_GROUPS, Pass, Work } from '../pass';
+import { replayable, setState, stateOf } from '../patch';
+import type { HookContext } from './context';
+import type { TracedQuerySet } from './devices';
+import { type Encoding, pushGroup } from './encoders';
+import { kernelOf } from './pipelines';
+import type { Replay } from './split';
+
+/** A pass encoder or a render bundle encoder. */
+export class Recording {
+  kernel: Kernel | undefined = undefined;
+  /** With `detail=kernel`: the state to restore in the next native pass. */
+  replay: Replay | undefined = undefined;
+
+  constructor(
+    /** Undefined for a bundle, and once the pass has ended. */
+    public encoding: Encoding | undefined,
+    public work: Work,
+    public groups: readonly string[],
+  ) {}
+}
+
+type Descriptor = Partial<GPURenderPassDescriptor>;
+
+/** The queries that the tracer wants a pass to write. One that has the program's own is timed by those. */
+export function queriesFor({ device }: Encoding, pass: Pass, theirs?: GPUComputePassTimestampWrites) {
+  if (device.untimed) return undefined;
+  if (!theirs) return device.timer.pool.reserve(pass);
+  const { beginningOfPassWriteIndex: begin = -1, endOfPassWriteIndex: end = -1 } = theirs;
+  const querySet = stateOf<TracedQuerySet>(theirs.querySet);
+  const page = querySet?.device === device ? querySet.page : undefined;
+  pass.reason = 'timestamps_in_use';
+  if (page && begin in page.writers && end in page.writers && begin !== end)
+    Object.assign(pass, { page, begin, end });
+  return undefined;
+}
+
+function clears({ colorAttachments, depthStencilAttachment: depth }: Descriptor): boolean {
+  if (depth?.depthLoadOp === 'clear' || depth?.stencilLoadOp === 'clear') return true;
+  return [...(colorAttachments ?? [])].some((color) => color?.loadOp === 'clear' || color?.resolveTarget);
+}
+
+/** Hooks compute passes, render passes and render bundles. */
+export function hookPasses({ bus, patcher, prototype, names }: HookContext): void {
+  const compute = prototype('ComputePassEncoder');
+  const render = prototype('RenderPassEncoder');
+  const bundles = prototype('RenderBundleEncoder');
+
+  for (const [method, kind] of [
+    ['beginComputePass', 'kernel'],
+    ['beginRenderPass', 'render'],
+  ] as const) {
+    patcher.on(prototype('CommandEncoder'), method, {
+      before(encoding: Encoding, args: [Descriptor?]) {
+        if (encoding.locked) encoding.frozen = true;
+        if (encoding.frozen) return undefined;
+        // The program's descriptor may be frozen, reused or inherit its members, so it is only read.
+        const given = args[0];
+        const label = given?.label;
+        const theirs = given?.timestampWrites;
+        const pass = new Pass(
+          kind,
+          new Work(label ? meaningful(label) : '', encoding.groups),
+          bus.currentRegion(),
+        );
+        const timestampWrites = queriesFor(encoding, pass, theirs);
+        if (kind === 'render') {
+          const members = given as GPURenderPassDescriptor;
+          const { depthStencilAttachment, occlusionQuerySet, maxDrawCount } = members;
+          const colorAttachments = [...members.colorAttachments];
+          const rest = { depthStencilAttachment, occlusionQuerySet, maxDrawCount, colorAttachments };
+          args[0] = { ...given, ...rest, label, timestampWrites: timestampWrites ?? theirs };
+          pass.clears = clears(rest);
+        } else if (timestampWrites)
+          args[0] = given ? { ...given, label, timestampWrites } : { timestampWrites };
+        return pass;
+      },
+      after(encoding, _, encoder, pass) {
+        if (!pass) return;
+        encoding.locked = true;
+        encoding.commands.push(pass);
+        setState(encoder, new Recording(encoding, pass.work, encoding.groups));
+      },
+    });
+  }
+
+  patcher.on(prototype('Device'), 'createRenderBundleEncoder', {
+    after: (_device, _args, encoder) =>
+      setState(encoder, new Recording(undefined, new Work('', NO_GROUPS), NO_GROUPS)),
+  });
+  patcher.on(bundles, 'finish', { after: ({ work }: Recording, _, bundle) => setState(bundle, work) });
+  patcher.on(render, 'executeBundles', {
+    before: (_: Recording, args) => replayable(args, 0),
+    after({ work, groups }, [list]) {
+      for (const bundle of list as GPURenderBundle[]) {
+        const held = stateOf<Work>(bundle);
+        if (!held?.launches) continue;
+        for (const kernel of held.kernels) work.add(kernel, groups, 0);
+        work.add(undefined, groups, held.launches);
+        work.indirect ||= held.indirect;
+      }
+    },
+  });
+
+  const launch = (owner: object | undefined, methods: string, indirect: boolean) =>
+    patcher.on(owner, methods, {
+      after({ work, kernel, groups }: Recording) {
+        work.add(kernel, groups, 1);
+        work.indirect ||= indirect;
+      },
+    });
+  launch(compute, 'dispatchWorkgroupsIndirect', true);
+  patcher.on(compute, 'dispatchWorkgroups', {
+    after({ work, kernel, groups }: Recording, args: number[]) {
+      work.addGrid(Number(args[0]), Number(args[1] ?? 1), Number(args[2] ?? 1));
+      work.add(kernel, groups, 1);
+    },
+  });
+
+  for (const owner of [compute, render, bundles]) {
+    launch(owner, 'draw drawIndexed', false);
+    launch(owner, 'drawIndirect drawIndexedIndirect multiDrawIndirect multiDrawIndexedIndirect', true);
+    patcher.on(owner, 'setPipeline', {
+      after(recording: Recording, args: [GPUComputePipeline]) {
+        recording.kernel = kernelOf(args[0], names);
+      },
+    });
+    patcher.on(owner, 'pushDebugGroup', {
+      after(recording: Recording, [label]: [string]) {
+        recording.groups = pushGroup(recording.groups, label);
+      },
+    });
+    patcher.on(owner, 'popDebugGroup', {
+      after(recording: Recording) {
+        recording.groups = recording.groups.slice(0, -1);
+      },
+    });
+    patcher.on(owner, 'end', {
+      after(recording: Recording) {
+        if (recording.encoding) recording.encoding.locked = false;
+        recording.encoding = undefined;
+      },
+    });
+  }
+}

@@ -1,0 +1,117 @@
+import type { TracedDevice } from '../device';
+import { hashOf, meaningful, type Names } from '../names';
+import type { Kernel } from '../pass';
+import { type Method, setState, stateOf } from '../patch';
+import { callSite } from '../sites';
+import type { HookContext } from './context';
+
+interface EntryPoint {
+  readonly name: string;
+  readonly stage: string;
+  readonly workgroupSize: number[] | undefined;
+}
+
+interface Shader {
+  readonly hash: string;
+  readonly entries: readonly EntryPoint[];
+}
+
+type Descriptor = Partial<GPUComputePipelineDescriptor & GPURenderPipelineDescriptor>;
+
+export function entryPoints(code: string): EntryPoint[] {
+  const declarations = code.replace(/\/\/.*|\/\*[\s\S]*?\*\//g, ' ').matchAll(/@[^{};]*?\bfn\s+([^\s(]+)/g);
+  return [...declarations].flatMap(([text, name = '']) => {
+    const stage = /@(compute|vertex|fragment)\b/.exec(text)?.[1];
+    // Only literal sizes: any other needs a WGSL compiler.
+    const size = /@workgroup_size\s*\(([\d\s,iu]+)\)/.exec(text)?.[1]?.match(/\d+/g)?.map(Number);
+    return stage ? { name, stage, workgroupSize: size ? [...size, 1, 1].slice(0, 3) : undefined } : [];
+  });
+}
+
+function describeKernel(descriptor: Descriptor, names: Names, wrapper: Method): Kernel {
+  const stages = (['compute', 'fragment', 'vertex'] as const).flatMap((stage) => {
+    const given = descriptor[stage];
+    if (!given) return [];
+    const shader = stateOf<Shader>(given.module);
+    const entries = shader?.entries.filter((entry) => entry.stage === stage) ?? [];
+    const name = given.entryPoint ?? entries[0]?.name ?? 'main';
+    const identity = [shader?.hash, name, Object.entries(given.constants ?? {}).sort()];
+    return { module: given.module, entries, name, identity };
+  });
+  const { module, entries, name: entry } = stages[0] as (typeof stages)[number];
+  const { primitive, depthStencil, multisample, fragment, vertex } = descriptor;
+  const settings = [primitive, depthStencil, multisample, fragment?.targets, vertex?.buffers];
+  const hash = hashOf(JSON.stringify([stages.map((stage) => stage.identity), settings]));
+  const shaderLabel = meaningful(module.label);
+  const label =
+    meaningful(descriptor.label) ||
+    (shaderLabel && entries.length > 1 ? `${shaderLabel}:${entry}` : shaderLabel);
+  return {
+    name: names.claim(label || `${entry} #${hash.slice(-6)}`, hash),
+    labelled: label !== '',
+    used: false,
+    hash,
+    site: callSite(wrapper),
+    workgroupSize: entries.find(({ name }) => name === entry)?.workgroupSize,
+  };
+}
+
+/** The kernel of a pipeline that is about to be used. */
+export function kernelOf(pipeline: GPUPipelineBase & GPUObjectBase, names: Names): Kernel | undefined {
+  const kernel = stateOf<Kernel>(pipeline);
+  if (kernel && !kernel.used) {
+    kernel.used = true;
+    // A label can also be set after creation.
+    const label = meaningful(pipeline.label);
+    if (label) Object.assign(kernel, { name: names.claim(label, kernel.hash), labelled: true });
+  }
+  return kernel;
+}
+
+/** Hooks the creation of shaders and pipelines. */
+export function hookPipelines({ bus, patcher, prototype, names }: HookContext): void {
+  const devices = prototype('Device');
+  const before = () => bus.now();
+
+  patcher.on(devices, 'createShaderModule', {
+    before,
+    after(device: TracedDevice, [{ code, label }]: [GPUShaderModuleDescriptor], module, time, wrapper) {
+      const end = bus.now();
+      const shader: Shader = { hash: hashOf(`${code}`), entries: entryPoints(`${code}`) };
+      setState(module, shader);
+      const name = meaningful(label) || `shader #${shader.hash.slice(-6)}`;
+      const attributes = { stage: 'shader', async: false, hash: shader.hash };
+      device.queue.begin(name, { kind: 'compile', time, attributes, site: callSite(wrapper) }).end(end);
+    },
+  });
+
+  for (const async of [false, true]) {
+    const suffix = async ? 'Async' : '';
+    patcher.on(devices, `createComputePipeline${suffix} createRenderPipeline${suffix}`, {
+      before,
+      after(device: TracedDevice, [descriptor]: [Descriptor], result, time, wrapper) {
+        const end = bus.now();
+        // A promise rejects where a blocking call throws, so the descriptor may be nonsense.
+        if (!(descriptor?.compute ?? descriptor?.vertex)?.module) return undefined;
+        const kernel = describeKernel(descriptor, names, wrapper);
+        const attributes = { stage: 'pipeline', async, hash: kernel.hash };
+        const task = device.queue.begin(kernel.name, {
+          kind: 'compile',
+          time,
+          attributes,
+          site: kernel.site,
+        });
+        const ready = (pipeline: object) => {
+          task.end(async ? undefined : end);
+          setState(pipeline, kernel);
+          return pipeline;
+        };
+        if (!async) return ready(result);
+        return (result as Promise<object>).then(ready, (error) => {
+          task.end();
+          throw error;
+        });
+      },
+    });
+  }
+}

@@ -1,0 +1,122 @@
+import type { Task } from '@kernspan/core';
+import type { TracedDevice } from '../device';
+import { Pass } from '../pass';
+import { replayable, stateOf } from '../patch';
+import type { HookContext } from './context';
+import type { Encoding } from './encoders';
+import { MAP_READ, type Resource } from './resources';
+
+type Submit = [commandBuffers: GPUCommandBuffer[]];
+
+/**
+ * Hooks submits and waits. Timestamps are read along with the program's own synchronisation, and handed over
+ * before its promise resolves: whatever it does next, the work that it awaited has its times.
+ */
+export function hookQueue({ bus, patcher, prototype }: HookContext): void {
+  const queues = prototype('Queue');
+
+  patcher.on(queues, 'submit', {
+    before(device: TracedDevice, args: Submit) {
+      replayable(args, 0);
+      const { timer } = device;
+      let passes = false;
+      let readsBack = false;
+      for (const commandBuffer of args[0]) {
+        const encoding = stateOf<Encoding>(commandBuffer);
+        if (encoding?.device !== device) continue;
+        for (const command of encoding.commands) {
+          if (command instanceof Pass) {
+            passes = true;
+            timer.makeRoom(command);
+          } else if (command.target && command.target.usage & MAP_READ) readsBack = true;
+        }
+      }
+      // Where it can, the tracer's read goes first, and is then complete when the program's is.
+      if (readsBack && !passes) void timer.read();
+      return { errors: timer.errors, time: bus.now() };
+    },
+    after(device, args, _, { errors, time }) {
+      const end = bus.now();
+      const { timer, windows, queue } = device;
+      const passesBefore = windows.passes;
+      let readbacks: Resource[] | undefined;
+      for (const commandBuffer of args[0]) {
+        const encoding = stateOf<Encoding>(commandBuffer);
+        if (!encoding) continue;
+        for (const command of encoding.commands) {
+          if (command instanceof Pass) {
+            if (encoding.device !== device || command.page?.destroyed) {
+              command.page = undefined;
+              command.reason = 'invalid_submit';
+            }
+            device.publish(command, time, end, errors);
+            continue;
+          }
+          const { name, kind, attributes, region: parent, target } = command;
+          windows.transfers++;
+          queue
+            .begin(name, { kind, time: command.time, attributes, parent, site: target?.allocation.site })
+            .end(command.end);
+          if (target && target.usage & MAP_READ) readbacks = [...(readbacks ?? []), target];
+        }
+        encoding.commands = [];
+      }
+      if (windows.passes > passesBefore) timer.submitted();
+      if (!readbacks) return;
+      const read = timer.read();
+      for (const buffer of readbacks) {
+        buffer.read = read;
+        buffer.awaits = device.lastTask;
+      }
+    },
+  });
+
+  /** Returns the promise that the program gets. `verify` may throw to reject it. */
+  const wait = (
+    { queue, timer }: TracedDevice,
+    name: string,
+    time: number,
+    awaited: Promise<unknown>,
+    read: Promise<void> | undefined,
+    ahead: Task | undefined,
+    verify?: () => void,
+  ) => {
+    const task = queue.begin(name, { kind: 'wait', time });
+    if (ahead) task.waitsOn(ahead);
+    timer.waits++;
+    const end = () => {
+      timer.waits--;
+      task.end();
+      bus.flush();
+    };
+    return Promise.all([awaited, read]).then(
+      ([value]) => {
+        end();
+        verify?.();
+        return value;
+      },
+      (error) => {
+        end();
+        throw error;
+      },
+    );
+  };
+
+  patcher.on(queues, 'onSubmittedWorkDone', {
+    before: ({ timer }: TracedDevice) => ({ read: timer.read(), time: bus.now() }),
+    after: (device, _, done: Promise<undefined>, { read, time }) =>
+      wait(device, 'onSubmittedWorkDone', time, done, read, device.lastTask),
+  });
+
+  patcher.on(prototype('Buffer'), 'mapAsync', {
+    before: () => bus.now(),
+    after(buffer: Resource, _, mapped: Promise<undefined>, time) {
+      const { device, read, awaits, unmaps } = buffer;
+      return wait(device, 'mapAsync', time, mapped, read, awaits, () => {
+        // Unmapped while its promise was pending, as the program saw it.
+        if (buffer.unmaps > unmaps)
+          throw new DOMException('The buffer was unmapped before mapping was resolved.', 'AbortError');
+      });
+    },
+  });
+}

@@ -1,0 +1,60 @@
+import { type Backend, KernspanError, type Profiler } from '@kernspan/core';
+import { type Classes, Tracer } from './tracer';
+
+export interface WebGpuOptions {
+  /** What one task covers. `kernel` gives each dispatch a pass of its own, which is intrusive. Default: `pass`. */
+  readonly detail?: 'pass' | 'kernel';
+}
+
+// One tracer a thread, also when a program that sets this backend up itself is run under `kernspan run`.
+const SHARED = Symbol.for('kernspan.webgpu.v1');
+const shared = globalThis as { [SHARED]?: Tracer | undefined };
+
+/** `findMore` hooks implementations that are not global. */
+export function createBackend(findMore?: (tracer: Tracer) => void): Backend<WebGpuOptions> {
+  return {
+    name: 'webgpu',
+    apiVersion: 1,
+    options: {
+      detail: {
+        type: 'string',
+        values: ['pass', 'kernel'],
+        default: 'pass',
+        description: 'Time each pass, or each dispatch (intrusive)',
+      },
+    },
+    init({ bus, options }) {
+      const tracer = shared[SHARED] ?? new Tracer(bus, options.detail === 'kernel');
+      if (tracer.bus !== bus) {
+        bus.report({
+          code: 'webgpu_shared',
+          message: 'WebGPU is already traced, and publishes to another bus.',
+        });
+      }
+      if (tracer.users++ === 0) {
+        Object.defineProperty(shared, SHARED, { value: tracer, configurable: true });
+        tracer.hook(globalThis as unknown as Classes);
+        findMore?.(tracer);
+      }
+      return {
+        finish({ abrupt }) {
+          if (--tracer.users > 0) return abrupt ? undefined : tracer.drain();
+          delete shared[SHARED];
+          return tracer.finish(abrupt);
+        },
+      };
+    },
+  };
+}
+
+/**
+ * The profiler of a `GPUDevice` or its queue. With no argument, that of the newest device: for one that a
+ * library made. The backend must have been set up before the device was requested.
+ */
+export function getProfiler(device?: object): Profiler {
+  const profiler = shared[SHARED]?.find(device)?.profiler;
+  if (profiler) return profiler;
+  throw new KernspanError(
+    `${device ? 'This is not a traced' : 'There is no traced'} WebGPU device. Call setup({ backends: [webgpu] }) before the device is requested.`,
+  );
+}

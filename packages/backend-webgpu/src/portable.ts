@@ -1,0 +1,9 @@
+import type { Backend } from '@kernspan/core';
+import { createBackend, type WebGpuOptions } from './plugin';
+
+export { getProfiler, type WebGpuOptions } from './plugin';
+
+/** Traces the host's own WebGPU: browsers, their workers, and Deno. */
+const webgpu: Backend<WebGpuOptions> = createBackend();
+
+export default webgpu;

@@ -1,0 +1,86 @@
+import { type Bus, messageOf, type Queue } from '@kernspan/core';
+import type { TracedDevice } from './device';
+import { hookDevices } from './hooks/devices';
+import { hookEncoders } from './hooks/encoders';
+import { hookFrames } from './hooks/frames';
+import { hookPasses } from './hooks/passes';
+import { hookPipelines } from './hooks/pipelines';
+import { hookQueue } from './hooks/queue';
+import { hookResources } from './hooks/resources';
+import { hookSplitting, redirectPasses } from './hooks/split';
+import { Names } from './names';
+import { Describer } from './pass';
+import { Patcher, stateOf } from './patch';
+
+/** An object that holds an implementation's classes: `GPUDevice`, `GPUQueue` and the rest. */
+export type Classes = Readonly<Record<string, { prototype: object } | undefined>>;
+
+/** Traces all the WebGPU devices of one thread. */
+export class Tracer {
+  readonly patcher: Patcher;
+  /** How many set-ups share this tracer. */
+  users = 0;
+  private readonly names = new Names();
+  private readonly hooked = new Set<object>();
+  private devices: WeakRef<TracedDevice>[] = [];
+  private readonly collected = new FinalizationRegistry<Queue>((queue) => queue.destroy());
+  private watchesFrames = false;
+
+  constructor(
+    readonly bus: Bus,
+    private readonly perKernel: boolean,
+  ) {
+    this.patcher = new Patcher((error) =>
+      bus.report({
+        code: 'webgpu_fault',
+        message: `A WebGPU call could not be traced: ${messageOf(error)}`,
+        lostEvents: 1,
+      }),
+    );
+  }
+
+  hook(classes: Classes): void {
+    const { bus, patcher, names, perKernel } = this;
+    const prototype = (name: string) => classes[`GPU${name}`]?.prototype;
+    const devices = prototype('Device');
+    if (!devices || this.hooked.has(devices)) return;
+    this.hooked.add(devices);
+    const context = { bus, patcher, names, perKernel, prototype, describer: new Describer(names, perKernel) };
+    if (perKernel) redirectPasses(prototype('ComputePassEncoder'));
+    hookDevices(context, (device) => {
+      this.devices = [...this.live(), device].map((live) => new WeakRef(live));
+      this.collected.register(device, device.queue);
+      this.watchFrames();
+    });
+    for (const hook of [hookPipelines, hookResources, hookEncoders, hookPasses, hookQueue]) hook(context);
+    if (perKernel) hookSplitting(context);
+    this.watchFrames();
+  }
+
+  /** The state of a device or its queue; by default that of the newest live one. */
+  find(device?: object): TracedDevice | undefined {
+    return device ? stateOf(device) : this.live().at(-1);
+  }
+
+  /** Reads the times of all that was submitted. */
+  drain(): Promise<unknown> {
+    return Promise.all(this.live().map(({ timer }) => timer.read()));
+  }
+
+  async finish(abrupt: boolean): Promise<void> {
+    if (!abrupt) await this.drain();
+    this.patcher.remove();
+    for (const device of this.live()) device.close('process_exited');
+  }
+
+  private live(): TracedDevice[] {
+    return this.devices.flatMap((device) => device.deref() ?? []).filter((device) => !device.closed);
+  }
+
+  /** Tried again for each device, because in Node the program brings its own `requestAnimationFrame`. */
+  private watchFrames(): void {
+    if (this.watchesFrames || !globalThis.requestAnimationFrame) return;
+    this.watchesFrames = true;
+    hookFrames(this.bus, this.patcher, () => this.devices.length > 0);
+  }
+}
