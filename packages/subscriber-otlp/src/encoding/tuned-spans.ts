@@ -1,0 +1,179 @@
+// The hot path. Parts that spans share are encoded once by the plain encoder and copied; only IDs and times are written.
+import type { Attributes, AttributeValue, QueueEvent, TaskTimingEvent, Timing } from '@kernspan/core';
+import type { Parent } from '../parents';
+import type { Batch } from './batch';
+import { whole } from './model';
+import { encode, putVarint, varintSize } from './protobuf';
+import { SPAN } from './schemas';
+import {
+  DURATION,
+  nanoseconds,
+  parentFields,
+  QUEUE_LATENCY,
+  queueAttributes,
+  shapeFields,
+  UNCERTAINTY,
+} from './spans';
+
+const MAX_CACHED_BYTES = 1 << 20;
+const SHAPES_PER_NAME = 16;
+const ID_AND_TIMES_SIZE = 10 + 9 + 9;
+const WORD = 2 ** 32;
+
+function sameValue(a: AttributeValue | undefined, b: AttributeValue | undefined): boolean {
+  if (a === b) return true;
+  return (
+    Array.isArray(a) && Array.isArray(b) && a.length === b.length && a.every((item, at) => item === b[at])
+  );
+}
+
+function sameAttributes(a: Attributes | undefined, b: Attributes | undefined): boolean {
+  if (a === b) return true;
+  if (a === undefined || b === undefined) return false;
+  const keys = Object.keys(b);
+  let count = 0;
+  for (const key in a) if (key !== keys[count++] || !sameValue(a[key], b[key])) return false;
+  return count === keys.length;
+}
+
+function sameMethod(a: Timing, b: Timing): boolean {
+  if (a.status === 'unknown')
+    return b.status === 'unknown' && a.reason === b.reason && a.checkedStatus === b.checkedStatus;
+  return (
+    b.status === 'available' &&
+    a.clock === b.clock &&
+    a.resolution === b.resolution &&
+    a.belowResolution === b.belowResolution
+  );
+}
+
+const sameShape = (a: TaskTimingEvent, b: TaskTimingEvent): boolean =>
+  a.kind === b.kind &&
+  a.site?.id === b.site?.id &&
+  sameMethod(a.timing, b.timing) &&
+  sameValue(a.regions, b.regions) &&
+  sameAttributes(a.attributes, b.attributes);
+
+/** An integer attribute up to its value's varint. Its two lengths are as for a varint of no bytes. */
+const integerPrefix = (key: string) =>
+  Uint8Array.of(0x4a, key.length + 5, 0x0a, key.length, ...Buffer.from(key), 0x12, 1, 0x18);
+
+const [DURATION_PREFIX, UNCERTAINTY_PREFIX, LATENCY_PREFIX] = [
+  integerPrefix(DURATION),
+  integerPrefix(UNCERTAINTY),
+  integerPrefix(QUEUE_LATENCY),
+];
+
+/** A value of -1 leaves the attribute out. */
+const integerSize = (prefix: Uint8Array, value: number) =>
+  value < 0 ? 0 : prefix.length + varintSize(value);
+
+function putInteger(bytes: Uint8Array, at: number, prefix: Uint8Array, value: number): number {
+  if (value < 0) return at;
+  bytes.set(prefix, at);
+  const valueAt = at + prefix.length;
+  const end = putVarint(bytes, valueAt, value);
+  bytes[at + 1] = end - at - 2;
+  bytes[valueAt - 2] = end - valueAt + 1;
+  return end;
+}
+
+export class TunedSpanWriter {
+  private readonly originHigh: number;
+  private readonly originLow: number;
+  private readonly shapes = new Map<string, { example: TaskTimingEvent; bytes: Uint8Array }[]>();
+  private cachedBytes = 0;
+  private readonly queues = new WeakMap<QueueEvent, Uint8Array>();
+  private queue: QueueEvent | undefined = undefined;
+  private queueBytes: Uint8Array = new Uint8Array(0);
+  private parent: Parent | undefined = undefined;
+  private parentBytes: Uint8Array = new Uint8Array(0);
+
+  constructor(
+    origin: bigint,
+    private readonly batch: Batch,
+  ) {
+    this.originHigh = Number(origin >> 32n);
+    this.originLow = Number(origin & 0xffffffffn);
+  }
+
+  write(
+    task: TaskTimingEvent,
+    queue: QueueEvent | undefined,
+    parent: Parent,
+    idHigh: number,
+    idLow: number,
+  ): void {
+    if (parent !== this.parent) {
+      this.parent = parent;
+      this.parentBytes = encode(SPAN, parentFields(parent));
+    }
+    if (queue !== this.queue) this.switchQueue(queue);
+    const { batch, parentBytes, queueBytes } = this;
+    const { timing, beginTime } = task;
+    const shape = this.shapeOf(task);
+    const timed = timing.status === 'available';
+    const duration = timed ? nanoseconds(timing.end - timing.start) : -1;
+    const uncertainty = timed ? nanoseconds(timing.uncertainty) : -1;
+    const latency = timed && task.submissionSeen ? nanoseconds(timing.start - beginTime) : -1;
+    const length =
+      parentBytes.length +
+      ID_AND_TIMES_SIZE +
+      shape.length +
+      queueBytes.length +
+      integerSize(DURATION_PREFIX, duration) +
+      integerSize(UNCERTAINTY_PREFIX, uncertainty) +
+      integerSize(LATENCY_PREFIX, latency);
+
+    let at = batch.claim(1 + varintSize(length) + length);
+    const { bytes, view } = batch;
+    bytes[at] = 0x12; // ScopeSpans.spans
+    at = putVarint(bytes, at + 1, length);
+    bytes.set(parentBytes, at);
+    at += parentBytes.length;
+    view.setUint16(at, 0x1208); // Span.span_id, of 8 bytes
+    view.setInt32(at + 2, idHigh);
+    view.setInt32(at + 6, idLow);
+    this.putTime(at + 10, 0x39, timed ? timing.start : beginTime); // Span.start_time_unix_nano
+    this.putTime(at + 19, 0x41, timed ? timing.end : beginTime); // Span.end_time_unix_nano
+    at += ID_AND_TIMES_SIZE;
+    bytes.set(shape, at);
+    bytes.set(queueBytes, at + shape.length);
+    at = putInteger(bytes, at + shape.length + queueBytes.length, DURATION_PREFIX, duration);
+    at = putInteger(bytes, at, UNCERTAINTY_PREFIX, uncertainty);
+    putInteger(bytes, at, LATENCY_PREFIX, latency);
+  }
+
+  /** Adds the origin in two 32-bit halves, because epoch nanoseconds do not fit in a double. */
+  private putTime(at: number, tag: number, time: number): void {
+    const { bytes, view } = this.batch;
+    const exact = whole(time);
+    const high = Math.floor(exact / WORD);
+    const low = exact - high * WORD + this.originLow;
+    bytes[at] = tag;
+    view.setUint32(at + 1, low, true);
+    view.setUint32(at + 5, this.originHigh + high + (low >= WORD ? 1 : 0), true);
+  }
+
+  private switchQueue(queue: QueueEvent | undefined): void {
+    const known = queue && this.queues.get(queue);
+    this.queue = queue;
+    this.queueBytes = known ?? encode(SPAN, { attributes: queueAttributes(queue) });
+    if (queue && !known) this.queues.set(queue, this.queueBytes);
+  }
+
+  private shapeOf(task: TaskTimingEvent): Uint8Array {
+    const shapes = this.shapes.get(task.name) ?? [];
+    for (const { example, bytes } of shapes) if (sameShape(example, task)) return bytes;
+    const bytes = encode(SPAN, shapeFields(task));
+    if (shapes.length === SHAPES_PER_NAME) this.cachedBytes -= shapes.pop()?.bytes.length ?? 0;
+    shapes.unshift({ example: task, bytes });
+    this.shapes.set(task.name, shapes);
+    this.cachedBytes += bytes.length;
+    if (this.cachedBytes > MAX_CACHED_BYTES) {
+      this.shapes.clear();
+      this.cachedBytes = 0;
+    }
+    return bytes;
+  }
+}

@@ -1,0 +1,22 @@
+// The sender's thread. Here requests go on while the program is busy, or blocked in its exit.
+import { workerData } from 'node:worker_threads';
+import { Lane } from './lane';
+import type { Order, SenderData } from './messages';
+
+const { destinations, port, replies } = workerData as SenderData;
+
+const lanes = {
+  traces: destinations.traces && new Lane(destinations.traces, 4),
+  // One at a time, so that totals arrive in order.
+  metrics: destinations.metrics && new Lane(destinations.metrics, 1),
+};
+
+port.on('message', async (order: Order) => {
+  if ('closingInMs' in order) {
+    for (const lane of Object.values(lanes)) lane?.closeIn(order.closingInMs);
+    return;
+  }
+  port.postMessage({ id: order.id, ...(await lanes[order.signal]?.deliver(order.body)) });
+  Atomics.add(replies, 0, 1);
+  Atomics.notify(replies, 0);
+});
