@@ -98,7 +98,7 @@ export class TracedDevice {
     if (work.launches === 0) pass.ifZero = 'empty_command';
     if (this.untimed) pass.page = undefined;
     if (empty) pass.settle(unknown('empty_command'));
-    else if (!pass.page) this.giveUp(pass, this.untimed ?? pass.reason);
+    else if (!pass.page || pass.begin === pass.end) this.giveUp(pass, this.untimed ?? pass.reason);
     this.timer.add(pass);
   }
 

@@ -27,12 +27,13 @@ type Descriptor = Partial<GPURenderPassDescriptor>;
 export function queriesFor({ device }: Encoding, pass: Pass, theirs?: GPUComputePassTimestampWrites) {
   if (device.untimed) return undefined;
   if (!theirs) return device.timer.pool.reserve(pass);
-  const { beginningOfPassWriteIndex: begin = -1, endOfPassWriteIndex: end = -1 } = theirs;
+  // A pass that writes only one end cannot be timed, but it can still overwrite another's value.
+  const begin = theirs.beginningOfPassWriteIndex ?? theirs.endOfPassWriteIndex ?? -1;
+  const end = theirs.endOfPassWriteIndex ?? begin;
   const querySet = stateOf<TracedQuerySet>(theirs.querySet);
   const page = querySet?.device === device ? querySet.page : undefined;
   pass.reason = 'timestamps_in_use';
-  if (page && begin in page.writers && end in page.writers && begin !== end)
-    Object.assign(pass, { page, begin, end });
+  if (page && begin in page.writers && end in page.writers) Object.assign(pass, { page, begin, end });
   return undefined;
 }
 

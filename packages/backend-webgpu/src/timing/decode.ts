@@ -20,9 +20,10 @@ function inspect(probe: Probe, words: Uint32Array, { clock, errors }: Evidence):
   const startHigh = words[probe.origin + probe.begin * 2 + 1] as number;
   const endLow = words[probe.origin + probe.end * 2] as number;
   const endHigh = words[probe.origin + probe.end * 2 + 1] as number;
-  const unchanged = lastRead[probe.begin] === startLow && lastRead[probe.end] === endLow;
-  lastRead[probe.begin] = startLow;
-  lastRead[probe.end] = endLow;
+  const unchanged =
+    lastRead[probe.begin] === (startLow ^ startHigh) || lastRead[probe.end] === (endLow ^ endHigh);
+  lastRead[probe.begin] = startLow ^ startHigh;
+  lastRead[probe.end] = endLow ^ endHigh;
 
   // An invalid submit writes nothing, and leaves zeros or an earlier pass's values. The program's own queries
   // can be reused within one step of a rounded clock, so for those equal values are not proof.

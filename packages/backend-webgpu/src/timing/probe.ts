@@ -13,8 +13,8 @@ export class QueryPage {
   /** Submitted passes whose values are still in the set, as a list and by query. */
   unresolved: Probe[] = [];
   readonly writers: (Probe | undefined)[];
-  /** The low half of what each query held when it was last read. */
-  readonly lastRead: Uint32Array;
+  /** What each query held when it was last read, folded to 32 bits. */
+  readonly lastRead: Int32Array;
 
   constructor(
     readonly querySet: GPUQuerySet,
@@ -22,7 +22,7 @@ export class QueryPage {
     readonly foreign: boolean,
   ) {
     this.writers = new Array(count).fill(undefined);
-    this.lastRead = new Uint32Array(count);
+    this.lastRead = new Int32Array(count);
   }
 }
 
