@@ -96,7 +96,7 @@ describe.skipIf(lacks(adapterEnv))('costs other than passes, on Dawn', () => {
       b.unmap();
       await Promise.all(all);
       await note('pipeline', device.createComputePipelineAsync({ layout: 'auto', compute: { module: device.createShaderModule({ code: '' }) } }));
-      for (const bad of [() => queue.submit(), () => queue.submit([1]),  () => device.createCommandEncoder().beginRenderPass()]) {
+      for (const bad of [() => queue.submit(), () => queue.submit([1]),  () => device.createCommandEncoder().beginRenderPass({})]) {
         try { bad(); } catch (error) { log.push(String(error)); }
       }
       print(log);`);

@@ -140,7 +140,7 @@ export function hookPasses({ bus, patcher, prototype, names }: HookContext): voi
     patcher.on(owner, 'end', {
       after(recording: Recording) {
         if (recording.encoding) recording.encoding.locked = false;
-        recording.encoding = undefined;
+        recording.encoding = recording.replay = undefined;
       },
     });
   }
