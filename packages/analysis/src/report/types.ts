@@ -184,7 +184,7 @@ export interface Report extends Overview {
   frames: Spread | null;
   /** From submission to start, over all device tasks. Null where submissions were not seen. */
   latency: Spread | null;
-  /** Errors first. */
+  /** The first of each code leads, errors first. */
   diagnostics: DiagnosticRow[];
   /** Only when asked for. */
   timeline?: Timeline;
