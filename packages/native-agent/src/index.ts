@@ -1,1 +1,1 @@
-export {};
+export { type Channel, type ChannelOptions, hasChannel, openChannel } from './channel';

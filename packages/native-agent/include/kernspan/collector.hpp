@@ -1,0 +1,86 @@
+// A thread for an agent whose results have to be fetched from a driver.
+#pragma once
+
+#include <pthread.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <functional>
+
+#include "writer.hpp"
+
+namespace kernspan {
+
+class Collector {
+ public:
+  /**
+   * Calls `collect(false)` every `periodMs`, and `collect(true)` once: at exit, at `finish`, or when the reader stops.
+   * One for each library. A forked child has none until it starts its own. False if no thread could be made.
+   */
+  static bool start(Writer& writer, uint32_t periodMs, std::function<void(bool last)> collect) {
+    auto* collector = new Collector(writer, periodMs, std::move(collect));
+    // The program's signals must not be delivered to this thread.
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    const bool started = pthread_create(&thread, nullptr, run, collector) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    if (!started) return delete collector, false;
+    pthread_setname_np(thread, "kernspan");
+    pthread_detach(thread);
+    current() = collector;
+    std::atexit(finish);
+    return true;
+  }
+
+  /** Waits for the last collection, but not for ever: a driver may hang, and the program must still end. */
+  static void finish() {
+    Collector* collector = current();
+    if (!collector || collector->pid_ != getpid()) return;
+    collector->finishing_ = true;
+    const uint64_t deadline = monotonicNow() + kFinishLimitNs;
+    while (!collector->finished_ && monotonicNow() < deadline) usleep(200);
+  }
+
+ private:
+  static constexpr uint64_t kFinishLimitNs = 3000000000;
+  // The reader's request is a word in a file, which can only be polled.
+  static constexpr useconds_t kPollMicroseconds = 10000;
+
+  Collector(Writer& writer, uint32_t periodMs, std::function<void(bool)> collect)
+      : writer_(writer), periodNs_(uint64_t(periodMs) * 1000000), collect_(std::move(collect)) {
+    writer_.setHolding(true);
+  }
+
+  static std::atomic<Collector*>& current() {
+    static std::atomic<Collector*> collector{nullptr};
+    return collector;
+  }
+
+  static void* run(void* argument) {
+    auto& self = *static_cast<Collector*>(argument);
+    for (uint64_t due = monotonicNow() + self.periodNs_; !self.finishing_ && !self.writer_.finishRequested();) {
+      if (monotonicNow() >= due) {
+        self.collect_(false);
+        due = monotonicNow() + self.periodNs_;
+      }
+      usleep(kPollMicroseconds);
+    }
+    self.collect_(true);
+    self.writer_.setHolding(false);
+    self.finished_ = true;
+    return nullptr;
+  }
+
+  Writer& writer_;
+  const uint64_t periodNs_;
+  const std::function<void(bool)> collect_;
+  const pid_t pid_ = getpid();
+  std::atomic<bool> finishing_{false};
+  std::atomic<bool> finished_{false};
+};
+
+}  // namespace kernspan

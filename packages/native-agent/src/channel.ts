@@ -1,0 +1,65 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import type { Bus } from '@kernspan/core';
+import { Reader } from './reader';
+
+const BUSY_POLL_MS = 10;
+const IDLE_POLL_MS = 100;
+
+// Kept from the start, because a program's fake timers would never fire.
+const { setTimeout, clearTimeout } = globalThis;
+
+type Environment = Record<string, string | undefined>;
+
+export interface ChannelOptions {
+  readonly bus: Bus;
+  /** Named on each queue. The agent finds the channel in the variable `KERNSPAN_<BACKEND>_CHANNEL`. */
+  readonly backend: string;
+  /** Gets that variable: `launch`'s `env`, or `process.env` on the main thread. */
+  readonly env: Environment;
+  /** Where the channel's own folder goes: `launch`'s `directory`. Default: the folder for temporary files. */
+  readonly directory?: string | undefined;
+  /** The room for unread records in each process. Default: 32. */
+  readonly bufferMiB?: number | undefined;
+}
+
+export interface Channel {
+  /** Asks living processes for what they hold, publishes the rest and removes the files. Synchronous. */
+  finish(): void;
+}
+
+const variableOf = (backend: string) => `KERNSPAN_${backend.toUpperCase().replace(/\W/g, '_')}_CHANNEL`;
+
+/** Whether `kernspan run`, or a parent process, already reads this backend's records. `init` then opens none. */
+export function hasChannel(backend: string, env: Environment): boolean {
+  return Boolean(env[variableOf(backend)]);
+}
+
+/** Publishes the records of every process that inherits `env`. Until one writes, it costs one idle timer. */
+export function openChannel({ bus, backend, env, directory, bufferMiB = 32 }: ChannelOptions): Channel {
+  // Not a secret: both ends check that the folder is the user's alone.
+  const unique = `${process.pid}-${Math.random().toString(36).slice(2)}`;
+  const folder = resolve(directory ?? (process.env.TMPDIR || '/tmp'), `kernspan-${backend}-${unique}`);
+  const variable = variableOf(backend);
+  env[variable] = `${Math.round(bufferMiB * 2 ** 20)}:${process.pid}:${folder}`;
+
+  let reader: Reader | undefined;
+  const findReader = () => {
+    if (!reader && existsSync(folder)) reader = new Reader(bus, backend, folder);
+    return reader;
+  };
+  const poll = () => {
+    const busy = findReader()?.poll();
+    timer = setTimeout(poll, busy ? BUSY_POLL_MS : IDLE_POLL_MS).unref();
+    if (reader) bus.flush();
+  };
+  let timer = setTimeout(poll, IDLE_POLL_MS).unref();
+
+  return {
+    finish() {
+      clearTimeout(timer);
+      delete env[variable];
+      findReader()?.finish();
+    },
+  };
+}

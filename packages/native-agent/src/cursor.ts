@@ -1,0 +1,84 @@
+import type { Attributes, AttributeValue } from '@kernspan/core';
+
+/** The bytes do not follow the record format. */
+export class MalformedRecord extends Error {}
+
+const WORD = 2 ** 32;
+
+/** Reads the fields of one record, and never past its end. */
+export class Cursor {
+  private at = 0;
+  private end = 0;
+  private readonly view: DataView;
+  private readonly originHigh: number;
+  private readonly originLow: number;
+
+  /** `origin` is what the writer's clock read when the bus's time was zero. */
+  constructor(
+    readonly bytes: Buffer,
+    origin: bigint,
+  ) {
+    this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    this.originHigh = Number(origin >> 32n);
+    this.originLow = Number(origin & 0xffffffffn);
+  }
+
+  moveTo(at: number, end: number): void {
+    this.at = at;
+    this.end = end;
+  }
+
+  private take(size: number): number {
+    const { at } = this;
+    if (size > this.end - at) throw new MalformedRecord('a field runs past the end of its record');
+    this.at = at + size;
+    return at;
+  }
+
+  u32(): number {
+    return this.view.getUint32(this.take(4), true);
+  }
+
+  u64(): number {
+    return this.u32() + this.u32() * WORD;
+  }
+
+  /** Each half is subtracted alone: the whole value passes 2^53 after 104 days of uptime. */
+  time(): number {
+    return this.u32() - this.originLow + (this.u32() - this.originHigh) * WORD;
+  }
+
+  text(): string {
+    const size = this.u32();
+    const at = this.take(size);
+    return this.bytes.toString('utf8', at, at + size);
+  }
+
+  oneOf<T>(choices: readonly T[]): T {
+    const choice = choices[this.u32()];
+    if (choice === undefined) throw new MalformedRecord('a field has a value outside its range');
+    return choice;
+  }
+
+  /** The rest of the record. */
+  attributes(): Attributes | undefined {
+    const entries: [string, AttributeValue][] = [];
+    while (this.at < this.end) entries.push([this.text(), this.attributeValue()]);
+    return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+  }
+
+  private attributeValue(): AttributeValue {
+    const type = this.u32();
+    if (type === 1) return this.finite();
+    if (type === 2) return this.text();
+    if (type === 3) return this.u32() !== 0;
+    if (type === 4) return [this.finite(), this.finite(), this.finite()];
+    throw new MalformedRecord('an attribute has an unknown type');
+  }
+
+  private finite(): number {
+    const value = this.view.getFloat64(this.take(8), true);
+    if (!Number.isFinite(value)) throw new MalformedRecord('an attribute is not a finite number');
+    return value;
+  }
+}
