@@ -1,6 +1,19 @@
+import { rmSync } from 'node:fs';
 import { library } from '../../tooling/build/tsup';
 
+// These builds run at once into one folder, so none of them may clean it.
+rmSync('dist', { recursive: true, force: true });
+
 export default [
-  library({ clean: false }),
-  library({ entry: ['src/main.ts'], format: 'esm', dts: false, clean: false }),
+  library({ entry: ['src/index.ts', 'src/preload.ts'], shims: true, clean: false }),
+  library({
+    entry: {
+      main: 'src/main.ts',
+      register: 'src/register.ts',
+      'doctor-check': 'src/commands/doctor/check.ts',
+    },
+    format: 'esm',
+    dts: false,
+    clean: false,
+  }),
 ];

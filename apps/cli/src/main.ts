@@ -1,6 +1,8 @@
 import { KernspanError, printable } from '@kernspan/core';
 import { Command, CommanderError } from 'commander';
 import { version } from '../package.json';
+import { addDoctorCommand } from './commands/doctor';
+import { addRunCommand } from './commands/run';
 
 /** The exit status for a mistake in the command line, the configuration or an input file. */
 const USAGE_ERROR = 2;
@@ -13,6 +15,8 @@ const program = new Command('kernspan')
   .exitOverride();
 
 // Each command's module only declares it, and imports its work when it runs.
+addRunCommand(program);
+addDoctorCommand(program);
 
 program.parseAsync().catch((error: unknown) => {
   if (error instanceof CommanderError) {

@@ -1,1 +1,6 @@
-export {};
+export { isEnabled, SPOOL_VARIABLE } from './environment';
+export { type Loaded, loadPlugins } from './load';
+export { formatPluginList, type PluginSpec, parsePluginList } from './plugin-list';
+export { type Catalog, type Role, resolvePlugins } from './resolve';
+export { readSpool } from './spool/reader';
+export { type StartOptions, start, warnOnStderr } from './start';

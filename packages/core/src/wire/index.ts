@@ -1,1 +1,2 @@
-export {};
+export { createForwarder } from './forwarder';
+export { Receiver, type ReceiverOptions } from './receiver';

@@ -1,0 +1,24 @@
+import type { Command } from 'commander';
+
+/** The flags that `run` and `browse` share. */
+export interface CaptureFlags {
+  readonly output?: string;
+  readonly perKernel?: boolean;
+  readonly subscriber?: readonly string[];
+  readonly filter?: string;
+}
+
+/** The parser of a flag that may be repeated. */
+export const repeatable = (value: string, earlier: readonly string[] = []) => [...earlier, value];
+
+export function addCaptureFlags(command: Command): Command {
+  return command
+    .option('-o, --output <file>', 'write the trace here (default: a new kernspan-<time>.json)')
+    .option('--per-kernel', 'time each WebGPU dispatch in a pass of its own (intrusive)')
+    .option(
+      '--subscriber <spec>',
+      "add or configure a subscriber, such as otlp or 'console?live'",
+      repeatable,
+    )
+    .option('--filter <patterns>', "record only these tasks, such as 'matmul*,kind:kernel,!*warmup*'");
+}

@@ -1,0 +1,8 @@
+import { type Bus, messageOf } from '@kernspan/core';
+
+/** A subscriber's stray timer or promise must not end this process, and take the program's trace with it. */
+export function containStrayErrors(bus: Bus): void {
+  process.on('uncaughtException', (error) => {
+    bus.report({ code: 'stray_error', message: `A plugin threw outside its handlers: ${messageOf(error)}` });
+  });
+}

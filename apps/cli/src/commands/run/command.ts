@@ -1,0 +1,67 @@
+import { constants } from 'node:os';
+import { messageOf, printable } from '@kernspan/core';
+import { warnOnStderr } from '@kernspan/loader';
+import spawn from 'cross-spawn';
+import which from 'which';
+import { GroupWitness } from './group-witness';
+
+const SIGNALS: readonly NodeJS.Signals[] =
+  process.platform === 'win32'
+    ? ['SIGINT', 'SIGBREAK']
+    : ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT', 'SIGUSR1', 'SIGUSR2'];
+
+/** A signal that reaches us this soon after the command ended is the one that ended it. */
+const SAME_SIGNAL_MS = 500;
+
+export interface Outcome {
+  readonly status: number | null;
+  readonly signal: NodeJS.Signals | null;
+  /** Resolves if the user sends another signal after the command has ended. */
+  readonly interrupted: Promise<void>;
+}
+
+export const findCommand = (command: string): string | null => which.sync(command, { nothrow: true });
+
+/** Runs a command on our own stdio. It gets each signal once, as it would have without us. */
+export function runCommand(
+  command: string,
+  args: readonly string[],
+  env: NodeJS.ProcessEnv,
+): Promise<Outcome> {
+  // Node makes a pipe non-blocking when it first opens it, which the command would share. Spawning undoes that.
+  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+  const witness = new GroupWitness();
+  let endedAt = Number.POSITIVE_INFINITY;
+  const interrupted = new Promise<void>((interrupt) => {
+    for (const signal of SIGNALS) {
+      // A subscriber, such as the flight recorder, has claimed this one.
+      if (signal.startsWith('SIGUSR') && process.listenerCount(signal) > 0) continue;
+      process.on(signal, async () => {
+        if (performance.now() - endedAt > SAME_SIGNAL_MS) interrupt();
+        else if (!(await witness.alsoGotTheSignal())) child.kill(signal);
+      });
+    }
+  });
+  const child = spawn(command, args, { env, stdio: 'inherit' });
+  return new Promise((resolve) => {
+    const end = (status: number | null, signal: NodeJS.Signals | null) => {
+      endedAt = performance.now();
+      resolve({ status, signal, interrupted });
+    };
+    child.on('exit', end).on('error', (error) => {
+      warnOnStderr(`kernspan: cannot run "${printable(command)}": ${printable(messageOf(error))}`);
+      end(126, null);
+    });
+  });
+}
+
+/** Ends this process the way that the command ended, once our own output is out. */
+export async function exitLike({ status, signal }: Outcome): Promise<never> {
+  const drained = (stream: NodeJS.WriteStream) => new Promise((resolve) => stream.write('', resolve));
+  await Promise.all([drained(process.stdout), drained(process.stderr)]);
+  if (!signal) return process.exit(status);
+  // Removing the last listener restores the default action, also for a signal that Node ignores.
+  if (signal !== 'SIGKILL') process.on(signal, () => {}).removeAllListeners(signal);
+  process.kill(process.pid, signal);
+  return process.exit(128 + constants.signals[signal]);
+}

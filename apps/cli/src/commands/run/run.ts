@@ -1,0 +1,94 @@
+import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { isAbsolute, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { type Backend, KernspanError, messageOf, printable, resolveOptions } from '@kernspan/core';
+import * as loader from '@kernspan/loader';
+import { startCapture } from '../../capture';
+import type { CaptureFlags } from '../../capture/flags';
+import { resolveLists } from '../../capture/plugins';
+import { containStrayErrors } from '../../capture/stray-errors';
+import { catalog } from '../../catalog';
+import { exitLike, findCommand, runCommand } from './command';
+import { whyNoWork } from './no-work';
+
+interface RunFlags extends CaptureFlags {
+  readonly backend?: readonly string[];
+}
+
+type Environment = Record<string, string | undefined>;
+
+/** A folder that only this user can enter, removed by the returned function or at exit. */
+function privateFolder(): [path: string, remove: () => void] {
+  try {
+    const path = mkdtempSync(join(tmpdir(), 'kernspan-'));
+    const remove = () => rmSync(path, { recursive: true, force: true, maxRetries: 3 });
+    process.on('exit', remove);
+    return [path, remove];
+  } catch (error) {
+    throw new KernspanError(
+      `Cannot write in ${tmpdir()}: ${messageOf(error)}. Set TMPDIR to a writable folder.`,
+    );
+  }
+}
+
+function nodeOptions(backends: readonly loader.PluginSpec[]): string {
+  const quote = (text: string) => `"${text.replace(/["\\]/g, '\\$&')}"`;
+  const flags = ['--require', quote(fileURLToPath(new URL('preload.cjs', import.meta.url)))];
+  // Only `--import` can wait, and a third party's backend may start asynchronously.
+  if (backends.some(({ name }) => isAbsolute(name))) {
+    flags.push('--import', quote(new URL('register.js', import.meta.url).href));
+  }
+  return [...flags, process.env.NODE_OPTIONS ?? ''].join(' ').trim();
+}
+
+/** The half of a backend that runs in this process, as a plugin of its own. */
+function launcher([backend, given]: loader.Loaded<'backend'>, env: Environment, directory: string): Backend {
+  const options = resolveOptions(backend, given);
+  return {
+    name: backend.name,
+    apiVersion: 1,
+    init({ bus }) {
+      if (!backend.launch) return undefined;
+      mkdirSync(directory, { mode: 0o700 });
+      return backend.launch({ bus, options, env, directory });
+    },
+  };
+}
+
+export async function run([command = '', ...args]: readonly string[], flags: RunFlags): Promise<void> {
+  // First, so that a mistyped command does not cost an earlier trace at the same path.
+  if (!findCommand(command)) {
+    loader.warnOnStderr(
+      `kernspan: cannot run "${printable(command)}": no such executable. Check its name and PATH.`,
+    );
+    process.exit(127);
+  }
+  if (!loader.isEnabled()) return exitLike(await runCommand(command, args, process.env));
+
+  const defaults = process.env.KERNSPAN_BACKENDS?.trim() || catalog.defaultBackends;
+  const perKernel = flags.perKernel ? 'webgpu?detail=kernel' : undefined;
+  const specs = resolveLists([defaults, ...(flags.backend ?? []), perKernel], 'backend');
+  const backends = await loader.loadPlugins(specs, 'backend', catalog);
+  const [folder, removeFolder] = privateFolder();
+  const env: Environment = {
+    ...process.env,
+    [loader.SPOOL_VARIABLE]: folder,
+    KERNSPAN_BACKENDS: loader.formatPluginList(specs) || ',',
+    NODE_OPTIONS: nodeOptions(specs),
+  };
+  const launchers = backends.map((backend, index) =>
+    launcher(backend, env, join(folder, `backend-${index}`)),
+  );
+  const capture = await startCapture(flags, launchers);
+  env.KERNSPAN_FILTER = capture.filter;
+  containStrayErrors(capture.bus);
+
+  const spool = loader.readSpool(folder, capture.bus);
+  const outcome = await runCommand(command, args, env);
+  const finishing = spool.stop().then(() => capture.finish(whyNoWork(specs.map(({ name }) => name))));
+  await Promise.race([finishing, outcome.interrupted]);
+  capture.abort();
+  removeFolder();
+  await exitLike(outcome);
+}

@@ -1,0 +1,90 @@
+import { now } from '../clock';
+import type { BusEvent, TaskFields } from '../events';
+import type { Subscriber, SubscriberContext, SubscriberHooks } from '../plugin';
+import { Encoder } from './encoder';
+
+const CHUNK_WORDS = 8192;
+const BACKLOG_WORDS = 8_000_000;
+const REFUSALS_PER_RETRY = 4096;
+
+/**
+ * A refused chunk is kept and offered again. Until it is taken, new tasks are dropped whole, and counted.
+ * Tasks already begun still get their ends and results, so the receiver's books stay right.
+ */
+function forward({ on }: SubscriberContext, send: (bytes: Uint8Array) => boolean): SubscriberHooks {
+  const encoder = new Encoder();
+  let congested = false;
+  let firstDroppedId = Number.POSITIVE_INFINITY;
+  let droppedTasks = 0;
+  let lostEvents = 0;
+
+  const flush = () => {
+    if (encoder.size === 0) return;
+    congested = !send(encoder.chunk());
+    if (congested) return;
+    encoder.clear();
+    firstDroppedId = Number.POSITIVE_INFINITY;
+    if (droppedTasks + lostEvents === 0) return;
+    encoder.event({
+      type: 'diagnostic',
+      time: now(),
+      level: 'warning',
+      code: 'hand_over_full',
+      message:
+        'Events could not be handed over as fast as they came, so some were dropped. Record fewer with a filter, or free space in the temporary folder.',
+      droppedTasks,
+      lostEvents,
+    });
+    droppedTasks = lostEvents = 0;
+    flush();
+  };
+  const flushIfFull = () => {
+    if (encoder.size >= CHUNK_WORDS && !congested) flush();
+  };
+  const lose = (deviceTask: boolean) => {
+    if (deviceTask) droppedTasks++;
+    else lostEvents++;
+    if ((droppedTasks + lostEvents) % REFUSALS_PER_RETRY === 0) flush();
+  };
+  const wasSent = (task: TaskFields) => task.taskId < firstDroppedId;
+  const optional = (event: BusEvent) => {
+    if (congested) return lose(false);
+    encoder.event(event);
+    flushIfFull();
+  };
+  const essential = (event: BusEvent) => {
+    if (encoder.size < BACKLOG_WORDS) encoder.event(event);
+    else lose(false);
+    flushIfFull();
+  };
+
+  on('task_begin', (event) => {
+    if (congested) {
+      firstDroppedId = Math.min(firstDroppedId, event.taskId);
+      return lose(event.onDevice);
+    }
+    encoder.begin(event);
+    flushIfFull();
+  });
+  on('task_end', (event) => {
+    if (wasSent(event)) encoder.end(event);
+  });
+  on('task_timing', (event) => {
+    if (wasSent(event)) encoder.timing(event);
+    flushIfFull();
+  });
+  on('edge', optional);
+  on('counter', optional);
+  on('queue_create', essential);
+  on('queue_destroy', essential);
+  on('diagnostic', essential);
+  return { flush, finish: flush };
+}
+
+/**
+ * A subscriber that encodes every event for a `Receiver` on another bus. `send` gets whole chunks, must copy
+ * what it keeps, and returns false if it cannot take one now.
+ */
+export function createForwarder(send: (bytes: Uint8Array) => boolean): Subscriber {
+  return { name: 'forwarder', apiVersion: 1, init: (context) => forward(context, send) };
+}

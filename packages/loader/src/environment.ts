@@ -1,0 +1,25 @@
+import { KernspanError } from '@kernspan/core';
+
+/** Set by `kernspan run`: the folder that traced threads hand their events to. Not for users. */
+export const SPOOL_VARIABLE = 'KERNSPAN_INTERNAL_SPOOL';
+
+/** Set by the first thread that starts subscribers, for its workers and children. Not for users. */
+const PRIMARY_VARIABLE = 'KERNSPAN_INTERNAL_PRIMARY';
+
+export function isEnabled(): boolean {
+  const value = process.env.KERNSPAN_ENABLE?.trim().toLowerCase() ?? '';
+  if (value === '0' || value === 'false') return false;
+  if (value === '' || value === '1' || value === 'true') return true;
+  throw new KernspanError(
+    `KERNSPAN_ENABLE cannot be "${value}". Use 0 or false to turn tracing off, or 1 or true.`,
+  );
+}
+
+/** Whether an ancestor already runs these subscribers, and the folder that it resolved them from. */
+export function claimPrimary(subscribers: string): { primary: boolean; project: string } {
+  const prefix = `${subscribers}\n`;
+  const claimed = process.env[PRIMARY_VARIABLE];
+  if (claimed?.startsWith(prefix)) return { primary: false, project: claimed.slice(prefix.length) };
+  process.env[PRIMARY_VARIABLE] = prefix + process.cwd();
+  return { primary: true, project: process.cwd() };
+}
