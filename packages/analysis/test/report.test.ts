@@ -45,7 +45,7 @@ test('a wait is shown apart from the copy, and linked to the work ahead of it', 
     { direction: 'upload', bytes: 64 },
   ]);
   expect(report.waits).toMatchObject([{ totalNs: 899 * MS, behind: [{ name: 'long kernel', count: 1 }] }]);
-  expect(formatReport(report, 'table')).toContain('behind long kernel (899 ms)');
+  expect(formatReport(report, 'table')).toContain('last task ahead: long kernel (899 ms)');
 });
 
 test('the first use counts in the row and stands apart from the steady state, whenever it arrives', () => {

@@ -10,13 +10,16 @@ export function createWriter(): (text: string) => void {
   const fs = globalThis.process?.getBuiltinModule?.('node:fs');
   if (!fs) return (text) => console.log('%s', text.trimEnd());
   let patience = PATIENCE_MS;
+  let closed = false;
   return (text) => {
     let bytes = new TextEncoder().encode(text);
-    while (bytes.length) {
+    while (bytes.length && !closed) {
       try {
         bytes = bytes.subarray(fs.writeSync(2, bytes));
       } catch (error) {
-        if ((error as NodeJS.ErrnoException).code !== 'EAGAIN' || patience-- <= 0) return;
+        const { code } = error as NodeJS.ErrnoException;
+        closed = code === 'EPIPE';
+        if (code !== 'EAGAIN' || patience-- <= 0) return;
         Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
       }
     }

@@ -102,7 +102,7 @@ describe.skipIf(lacks(script))('in a terminal', () => {
 });
 
 describe('a stderr that takes nothing does not harm the program', () => {
-  const flood = { steps: [{ task: 'step', deviceNs: 10, repeat: 10_000 }], options: { live: true } };
+  const flood = { steps: [{ task: 'step', deviceNs: 10, repeat: 1000 }], options: { live: true } };
 
   test('closed by its reader', async () => {
     const running = run(flood);

@@ -40,7 +40,10 @@ function onlyIn(side: Map<string, KernelRow[]>, other: Map<string, KernelRow[]>)
 /** The mean sees a change in a few long calls; the capped mean sees through a few stalls. */
 function judge(plain: Estimate, capped: Estimate, tail: number, threshold: number) {
   const [byMean, byCapped] = [intervalOf(plain, tail), intervalOf(capped, tail)];
-  const chosen = byMean.clear || byMean.margin <= 1.1 * byCapped.margin ? byMean : byCapped;
+  // Stalls that happen to fall on one side lift only the mean, so on its own it must clear the whole threshold.
+  const alone = byMean.figures.changePercent > threshold && byCapped.figures.changePercent <= threshold;
+  const convincing = alone ? byMean.figures.lowPercent > threshold : byMean.clear;
+  const chosen = convincing || byMean.margin <= 1.1 * byCapped.margin ? byMean : byCapped;
   const { changePercent, highPercent } = chosen.figures;
   let verdict: KernelChange['verdict'] = highPercent > threshold ? 'unclear' : 'same';
   if (chosen.clear)

@@ -32,6 +32,15 @@ function workingPeriod({ report, feeding, deviceSpanNs }: Evidence) {
   return { spanNs, busyNs: breakdown.deviceBusyNs };
 }
 
+/** A software adapter shares the CPU, so much of its busy time can be stalls. Its median calls show the work. */
+function workOf({ queues, kernels, breakdown }: Evidence['report']): number {
+  if (!queues[0]?.software) return breakdown.deviceBusyNs;
+  return kernels.reduce(
+    (sum, row) => sum + row.timed * ((row.nearResolution ? row.meanNs : row.p50Ns) ?? 0),
+    0,
+  );
+}
+
 const roundTrips: Rule = (evidence) => {
   const { transfers, waits, frames } = evidence.report;
   const readbacks = transfers.filter((row) => row.direction === 'readback').sort((a, b) => b.count - a.count);
@@ -40,11 +49,11 @@ const roundTrips: Rule = (evidence) => {
   // Copies that share one wait are one trip. Some backends see no waits at all.
   const trips = waits.length || !evidence.feeding.inferred ? Math.min(copies, waited) : copies;
   const bytesEach = readbacks.reduce((sum, row) => sum + (row.bytes ?? 0), 0) / copies;
-  const workEach = evidence.report.breakdown.deviceBusyNs / trips;
+  const workEach = workOf(evidence.report) / trips;
   if (trips < 100 || trips <= 2 * (frames?.count ?? 0) || bytesEach > 2 ** 16 || workEach > MILLISECOND)
     return;
   const period = workingPeriod(evidence);
-  if (period && period.busyNs > 0.8 * period.spanNs) return;
+  if (period && workEach * trips > 0.8 * period.spanNs) return;
   const waiting = waits.length ? ` The program waited ${formatDuration(totalOf(waits))} in all.` : '';
   const work = period ? `, with ${formatDuration(workEach)} of device work for each` : '';
   return {
@@ -60,7 +69,7 @@ const smallSubmits: Rule = (evidence) => {
   const period = workingPeriod(evidence);
   const { submissions, inferred } = evidence.feeding;
   if (!period || submissions < 200) return;
-  const [workEach, interval] = [period.busyNs / submissions, period.spanNs / submissions];
+  const [workEach, interval] = [workOf(evidence.report) / submissions, period.spanNs / submissions];
   if (workEach > 100 * MICROSECOND || workEach > 0.7 * interval || interval > 2 * MILLISECOND) return;
   const commonest = evidence.report.kernels.toSorted((a, b) => b.count - a.count)[0];
   const cuda = evidence.report.queues[0]?.backend === 'cuda';

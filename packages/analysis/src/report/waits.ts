@@ -4,6 +4,7 @@ import { entryOf } from './bounded';
 import type { WaitRow } from './types';
 
 const RECENT_TASKS = 2 ** 16;
+const SLOT = RECENT_TASKS - 1;
 const MAX_OPEN_EDGES = 4096;
 const MAX_NAMES = 256;
 const SHOWN = 3;
@@ -16,8 +17,8 @@ export class Waits {
   private readonly byName = new Map<string, Map<string, WaitRow['behind'][number]>>();
 
   remember({ taskId, name }: TaskEvent): void {
-    this.ids[taskId % RECENT_TASKS] = taskId;
-    this.names[taskId % RECENT_TASKS] = name;
+    this.ids[taskId & SLOT] = taskId;
+    this.names[taskId & SLOT] = name;
   }
 
   addEdge({ fromTaskId, toTaskId }: EdgeEvent): void {
@@ -29,8 +30,8 @@ export class Waits {
   addWait(wait: TaskEvent): void {
     const ahead = this.aheadOf.get(wait.taskId);
     this.aheadOf.delete(wait.taskId);
-    if (ahead === undefined || this.ids[ahead % RECENT_TASKS] !== ahead) return;
-    const name = this.names[ahead % RECENT_TASKS] as string;
+    if (ahead === undefined || this.ids[ahead & SLOT] !== ahead) return;
+    const name = this.names[ahead & SLOT] as string;
     const causes = entryOf(this.byName, wait.name, MAX_NAMES, () => new Map());
     const cause = causes && entryOf(causes, name, MAX_NAMES, () => ({ name, count: 0, totalNs: 0 }));
     if (!cause) return;

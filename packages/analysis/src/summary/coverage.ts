@@ -52,12 +52,13 @@ export class Coverage {
       this.beforeHorizon += this.lengthOf(retired);
       this.horizon = this.ends[retired - 1] as number;
     }
-    const { size } = this;
     this.size -= retired;
     const capacity = Math.max(4, this.size * 2);
     const shift = (old: Float64Array<ArrayBuffer>) => {
-      const next = old.length === capacity ? old : new Float64Array(capacity);
-      next.set(old.subarray(retired, size));
+      old.copyWithin(0, retired);
+      if (old.length === capacity) return old;
+      const next = new Float64Array(capacity);
+      next.set(old.subarray(0, this.size));
       return next;
     };
     this.starts = shift(this.starts);

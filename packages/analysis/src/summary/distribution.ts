@@ -2,7 +2,7 @@
 // HdrHistogram needs tens of kilobytes a row and more code than the whole browser budget.
 const float = new Float32Array(1);
 const bits = new Uint32Array(float.buffer);
-const SLACK = 32;
+const OCTAVE = 128;
 const NO_BUCKETS = new Uint32Array(0);
 
 function bucketOf(value: number): number {
@@ -84,8 +84,11 @@ export class Distribution {
   private widen(bucket: number): void {
     const old = this.buckets;
     const oldOffset = old.length ? this.offset : bucket;
-    this.offset = Math.min(oldOffset, bucket - SLACK);
-    this.buckets = new Uint32Array(Math.max(oldOffset + old.length, bucket + SLACK) - this.offset);
+    // Whole octaves, so that a row is seldom copied.
+    this.offset = Math.min(oldOffset, bucket & -OCTAVE);
+    this.buckets = new Uint32Array(
+      Math.max(oldOffset + old.length, (bucket & -OCTAVE) + OCTAVE) - this.offset,
+    );
     this.buckets.set(old, oldOffset - this.offset);
   }
 }

@@ -56,6 +56,7 @@ export class Tally {
     const mean = sum / timed;
     // Equal readings of a rounded clock are no proof of equal times: rounding both ends adds step² / 6.
     const variance = Math.max((times.squares - sum * mean) / (timed - 1), resolution ** 2 / 6);
+    const nearResolution = mean < 4 * resolution;
     const direction = task.attributes?.direction;
     return {
       name: merged ? '(other names)' : task.name,
@@ -70,8 +71,9 @@ export class Tally {
       p50Ns: timed ? times.percentile(50, resolution) : null,
       p95Ns: timed ? times.percentile(95, resolution) : null,
       resolutionNs: resolution,
-      nearResolution: mean < 4 * resolution,
-      nearFloor: mean < 2 * this.floor,
+      nearResolution,
+      // Not the mean, which a few stalls can lift; but a coarse clock's percentiles say nothing.
+      nearFloor: timed > 0 && (nearResolution ? mean : times.percentile(75)) < 2 * this.floor,
       kernels: [...(this.kernels ?? [])],
       direction: !merged && typeof direction === 'string' ? direction : null,
       bytes: this.bytes,

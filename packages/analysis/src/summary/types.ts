@@ -58,7 +58,7 @@ export interface TaskRow {
   resolutionNs: number;
   /** The mean is under four steps of the clock. */
   nearResolution: boolean;
-  /** The mean is under twice what the method reads for the least possible work. */
+  /** Three calls in four took under twice what the method reads for the least possible work. */
   nearFloor: boolean;
   /** The kernels in tasks that held several; empty otherwise. Their shares are not known. */
   kernels: string[];

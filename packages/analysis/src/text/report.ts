@@ -175,11 +175,13 @@ function reportBlocks(report: Report, limits: typeof BRIEF): Block[] {
     ...table(['Wait', 'Count', 'Total', 'Mean', 'p95'], report.waits, limits.others, (row) => ({
       cells: [row.name, ...times(row), formatDuration(row.p95Ns)],
       note: row.behind
-        .map(({ name, totalNs }, at) => `${at ? '' : 'behind '}${name} (${formatDuration(totalNs)})`)
+        .map(
+          ({ name, totalNs }, at) => `${at ? '' : 'last task ahead: '}${name} (${formatDuration(totalNs)})`,
+        )
         .join(', '),
     })),
-    ...table(['Compilation', 'Count', 'Total', 'Mean'], report.compiles, limits.others, (row) => ({
-      cells: [row.name + (row.blocking ? ' †' : ''), ...times(row)],
+    ...table(['Compilation', 'Count', 'Total', 'Mean', 'Stage'], report.compiles, limits.others, (row) => ({
+      cells: [row.name + (row.blocking ? ' †' : ''), ...times(row), row.stage ?? '-'],
       note: row.repeats > 1 ? `the same source ${formatCount(row.repeats)} times` : undefined,
     })),
     ...(report.compiles.slice(0, limits.others).some((row) => row.blocking)

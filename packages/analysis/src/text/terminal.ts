@@ -8,7 +8,7 @@ export interface TerminalStyle {
 }
 
 const CODES: Record<Tone, number> = { heading: 1, quiet: 2, bad: 31, good: 32, warning: 33 };
-const PROSE_WIDTH = 100;
+const PROSE_WIDTH = 120;
 /** With less room than this beside the figures, a long name gets a line of its own instead of being cut. */
 const MIN_NAME_WIDTH = 28;
 // string-width alone would take most of the console's share of the browser bundle.
@@ -30,20 +30,23 @@ function take(characters: string[], width: number): string[] {
 
 /** Cuts the middle, because generated names often differ only at the end. */
 export function fit(text: string, width: number): string {
-  if (widthOf(text) <= width) return text;
+  if (2 * text.length <= width || widthOf(text) <= width) return text;
   const tail = take([...text].reverse(), width / 3)
     .reverse()
     .join('');
   return `${take([...text], width - 1 - widthOf(tail)).join('')}…${tail}`;
 }
 
-function wrap(text: string, width: number): string[] {
+/** Breaks a word only if it is longer than `limit`. */
+function wrap(text: string, width: number, limit: number): string[] {
   const lines: string[] = [];
-  // A figure stays with its unit.
-  for (const word of printable(text).split(/ (?!(?:[nµm]?s|\w?i?B)\b)/)) {
+  // A figure stays with its unit or noun, and a statistic with its figure.
+  for (const word of printable(text).split(/(?<!\d|mean|max) /)) {
     const joined = `${lines.at(-1)} ${word}`;
     if (lines.length && widthOf(joined) <= width) lines[lines.length - 1] = joined;
-    else lines.push(fit(word, width));
+    else
+      for (const rest = [...word]; rest.length; )
+        lines.push(rest.splice(0, take(rest, limit).length).join(''));
   }
   return lines;
 }
@@ -55,10 +58,9 @@ export function renderTerminal(
 ): string {
   const paint = (text: string, tone?: Tone) => (color && tone ? `\x1b[${CODES[tone]}m${text}\x1b[0m` : text);
   const prose = (text: string, tone?: Tone, indent = 0) =>
-    wrap(
-      text,
-      width === Infinity ? Math.max(PROSE_WIDTH, ...text.split(' ', 999).map(widthOf)) : width - indent,
-    ).map((line) => ' '.repeat(indent) + paint(line, tone));
+    wrap(text, Math.min(width, PROSE_WIDTH) - indent, width - indent).map(
+      (line) => ' '.repeat(indent) + paint(line, tone),
+    );
 
   const table = ({ head, rows }: Table) => {
     const all = [{ cells: head, tone: 'heading' as const }, ...rows].map((row: Table['rows'][number]) => ({
@@ -72,14 +74,17 @@ export function renderTerminal(
     while (widths.length > 1 && needed() > width) widths.pop();
     const room = Math.min(longest, width - needed(), 72);
     const cut = room >= MIN_NAME_WIDTH && width < Infinity;
-    return all.flatMap(({ cells: [whole = '', ...figures], note, tone }) => {
+    return all.flatMap(({ cells: [whole = '', ...figures], note, tone, depth = 0 }) => {
       const name = fit(whole, cut ? room : width);
       const rest = widths
         .map((size, at) => `  ${padding(figures[at] ?? '', size)}${figures[at] ?? ''}`)
         .join('');
       const lines =
         widthOf(name) > room ? [name, padding('', room) + rest] : [name + padding(name, room) + rest];
-      return [...lines.map((line) => paint(line.trimEnd(), tone)), ...(note ? prose(note, 'quiet', 2) : [])];
+      return [
+        ...lines.map((line) => paint(line.trimEnd(), tone)),
+        ...(note ? prose(note, 'quiet', 2 + 2 * depth) : []),
+      ];
     });
   };
 
