@@ -14,6 +14,7 @@ export const DEBIAN_PACKAGES = [
 
 /** From conda-forge, each without its dependencies and in a folder of its own. */
 export const CONDA_PACKAGES = {
+  actionlint: '1.7.12',
   // The official OTLP schemas.
   'proto-opentelemetry-proto': '1.7.0',
   // Holds Perfetto's trace processor, as WebAssembly.
