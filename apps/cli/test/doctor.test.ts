@@ -4,16 +4,22 @@ import manifest from '../package.json';
 
 test('--version and --help', async () => {
   expect(await kernspan(['--version'])).toMatchObject({ status: 0, stdout: `${manifest.version}\n` });
-  expect(await kernspan(['--help'])).toMatchObject({ status: 0, stdout: expect.stringMatching(/run[\s\S]*doctor/) });
+  expect(await kernspan(['--help'])).toMatchObject({
+    status: 0,
+    stdout: expect.stringMatching(/run[\s\S]*doctor/),
+  });
 });
 
 test.skipIf(lacks(adapterEnv))('doctor tests each backend, and survives one that crashes', async () => {
-  const backend = (check) => `export default { name: 'mine', apiVersion: 1, init() {}, check: () => (${check}) }`;
+  const backend = (check) =>
+    `export default { name: 'mine', apiVersion: 1, init() {}, check: () => (${check}) }`;
   const cwd = project({
     'crashes.mjs': backend(`process.kill(process.pid, 'SIGKILL')`),
     'fails.mjs': backend(`{ available: true, reason: null, selfTest: { passed: false, detail: 'zero' } }`),
   });
-  const { status, stdout } = await kernspan(['doctor', '--json', '--backend', './crashes.mjs,./fails.mjs'], { cwd });
+  const { status, stdout } = await kernspan(['doctor', '--json', '--backend', './crashes.mjs,./fails.mjs'], {
+    cwd,
+  });
   const { backends } = JSON.parse(stdout);
   expect(backends).toMatchObject([
     { name: 'webgpu', available: true, reason: null, selfTest: { passed: true } },

@@ -26,19 +26,32 @@ describe('subscribers are found at run time from an environment variable', () =>
     ['CommonJS', { 'c.cjs': `module.exports = ${COUNTER}` }, './c.cjs'],
     ['a compiled ES module', { 'c.cjs': `exports.default = ${COUNTER}` }, './c.cjs'],
     ['top-level await', { 'c.mjs': `await new Promise(setImmediate); export default ${COUNTER}` }, './c.mjs'],
-    ["a package's folder", inPackage({ exports: { import: './p.mjs' } }, 'p.mjs', `export default ${COUNTER}`), './local'],
+    [
+      "a package's folder",
+      inPackage({ exports: { import: './p.mjs' } }, 'p.mjs', `export default ${COUNTER}`),
+      './local',
+    ],
   ])('%s', async (_, files, name) => {
-    expect(await register(files, `${name}?tag=%20ok`)).toMatchObject({ status: 0, stdout: 'ran\n', stderr: 'saw a ok\n' });
+    expect(await register(files, `${name}?tag=%20ok`)).toMatchObject({
+      status: 0,
+      stdout: 'ran\n',
+      stderr: 'saw a ok\n',
+    });
   });
 
   test('with --require too', async () => {
-    expect(await register({}, './count.mjs', {}, '--require')).toMatchObject({ status: 0, stderr: 'saw a\n' });
+    expect(await register({}, './count.mjs', {}, '--require')).toMatchObject({
+      status: 0,
+      stderr: 'saw a\n',
+    });
   });
 
   test("a third party's backend is loaded before the program's first line, with its options", async () => {
     const backend = `export default { name: 'b', apiVersion: 1, init({ bus, options }) {
       console.log('first'); bus.createQueue({ backend: 'b' }).begin(options.task).end(); } }`;
-    const result = await register({ 'b.mjs': backend }, './count.mjs', { KERNSPAN_BACKENDS: './b.mjs?task=z' });
+    const result = await register({ 'b.mjs': backend }, './count.mjs', {
+      KERNSPAN_BACKENDS: './b.mjs?task=z',
+    });
     expect(result).toMatchObject({ stdout: 'first\nran\n', stderr: 'saw a,z\n' });
   });
 
@@ -48,13 +61,18 @@ describe('subscribers are found at run time from an environment variable', () =>
     ['turned off with False', 'nonsense', { KERNSPAN_ENABLE: 'False' }],
   ])('nothing is traced or patched when %s', async (_, subscribers, env) => {
     const app = `${PUBLISH} console.log(bus.active, process.dlopen.toString().includes('[native code]'))`;
-    expect(await register({ 'app.cjs': app }, subscribers, env)).toMatchObject({ stdout: 'false true\n', stderr: '' });
+    expect(await register({ 'app.cjs': app }, subscribers, env)).toMatchObject({
+      stdout: 'false true\n',
+      stderr: '',
+    });
   });
 
   test('tracing can be forced on in code', async () => {
     const app = `import { start } from 'kernspan'; await start({ subscribers: './count.mjs', enabled: true }); ${APP}`;
     const cwd = project({ 'app.mjs': app, 'count.mjs': `export default ${COUNTER}` });
-    expect(await node(['app.mjs'], { cwd, env: { KERNSPAN_ENABLE: '0' } })).toMatchObject({ stderr: 'saw a\n' });
+    expect(await node(['app.mjs'], { cwd, env: { KERNSPAN_ENABLE: '0' } })).toMatchObject({
+      stderr: 'saw a\n',
+    });
   });
 });
 
@@ -100,12 +118,21 @@ describe('the end of the program', () => {
     const app = `${PUBLISH} let calls = 0;
       process.on('beforeExit', async () => { await 0; if (++calls < 3) setTimeout(() => kernel('late' + calls), 5); });
       process.on('exit', () => console.log(calls));`;
-    const files = { 'app.cjs': app, 'slow.mjs': slow(`await new Promise((r) => setTimeout(r, 20)); console.error('done')`, 60_000) };
-    expect(await register(files, './count.mjs,./slow.mjs')).toMatchObject({ stdout: '3\n', stderr: 'saw late1,late2\ndone\n' });
+    const files = {
+      'app.cjs': app,
+      'slow.mjs': slow(`await new Promise((r) => setTimeout(r, 20)); console.error('done')`, 60_000),
+    };
+    expect(await register(files, './count.mjs,./slow.mjs')).toMatchObject({
+      stdout: '3\n',
+      stderr: 'saw late1,late2\ndone\n',
+    });
   });
 
   test('a finish that hangs and keeps the loop alive neither holds the exit nor changes its status', async () => {
-    const files = { 'app.cjs': `${APP} process.exitCode = 5`, 'slow.mjs': slow('await new Promise(() => setInterval(() => {}, 50))', 50) };
+    const files = {
+      'app.cjs': `${APP} process.exitCode = 5`,
+      'slow.mjs': slow('await new Promise(() => setInterval(() => {}, 50))', 50),
+    };
     const { status, stderr } = await register(files, './slow.mjs,./count.mjs');
     expect(status).toBe(5);
     expect(stderr).toMatch(/^saw a\n.*"slow" did not finish within 50 ms/);
@@ -124,7 +151,9 @@ test("children and workers find a relative plugin from any folder, and never ove
     if (role === 'main') { new Worker(__filename); require('child_process').fork(__filename, ['child'], { cwd: 'sub' }); }`;
   const { stderr, cwd } = await register({ 'app.cjs': app, 'sub/.keep': '' }, './count.mjs,json?path=t.json');
   expect(stderr.match(/^saw .*/gm).sort()).toEqual(['saw child', 'saw main', 'saw worker']);
-  const traces = [cwd, `${cwd}/sub`].flatMap((folder) => readdirSync(folder)).filter((name) => /^t\b.*json$/.test(name));
+  const traces = [cwd, `${cwd}/sub`]
+    .flatMap((folder) => readdirSync(folder))
+    .filter((name) => /^t\b.*json$/.test(name));
   expect(new Set(traces).size).toBe(3);
 });
 

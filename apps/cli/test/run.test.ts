@@ -7,13 +7,19 @@ import { COUNTER, PUBLISH } from './programs';
 function run(app, { flags = [], files = {}, ...options } = {}) {
   const cwd = project({ 'app.cjs': `${PUBLISH} ${app}`, 'count.mjs': `export default ${COUNTER}`, ...files });
   const running = kernspan(['run', '-o', 't.json', ...flags, '--', 'node', 'app.cjs'], { cwd, ...options });
-  const report = async () => JSON.parse((await kernspan(['report', 't.json', '--format', 'json'], { cwd })).stdout);
+  const report = async () =>
+    JSON.parse((await kernspan(['report', 't.json', '--format', 'json'], { cwd })).stdout);
   return { running, cwd, report };
 }
 
 test('stdin, stdout, arguments and the exit status are left alone, and the summary goes to stderr', async () => {
-  const cwd = project({ 'app.cjs': `${PUBLISH} kernel('step'); console.log(process.argv.slice(2).join('|')); process.stdin.pipe(process.stdout); process.exitCode = 7` });
-  const result = await kernspan(['run', '--', 'node', 'app.cjs', '-o', 'a b', '$HOME', '--'], { cwd, input: 'typed' });
+  const cwd = project({
+    'app.cjs': `${PUBLISH} kernel('step'); console.log(process.argv.slice(2).join('|')); process.stdin.pipe(process.stdout); process.exitCode = 7`,
+  });
+  const result = await kernspan(['run', '--', 'node', 'app.cjs', '-o', 'a b', '$HOME', '--'], {
+    cwd,
+    input: 'typed',
+  });
   expect(result).toMatchObject({ status: 7, stdout: '-o|a b|$HOME|--\ntyped' });
   const [trace] = readdirSync(cwd).filter((name) => /^kernspan-\d{8}-\d{6}-\d+\.json$/.test(name));
   expect(result.stderr).toMatch(/step +1 +1\.00 µs/);
@@ -37,7 +43,10 @@ test('children and workers share one file, one clock, one set of IDs and one run
     return { finish: () => console.log(seen.sort((a, b) => a.timing.start - b.timing.start).map(({ name }) => name).join(),
       distinct('taskId'), distinct('queueId'), threads.size) };
   } }`;
-  const { running, report } = run(app, { flags: ['--subscriber', './order.mjs'], files: { 'order.mjs': order } });
+  const { running, report } = run(app, {
+    flags: ['--subscriber', './order.mjs'],
+    files: { 'order.mjs': order },
+  });
   expect((await running).stdout).toBe('1 main,2 child,3 worker,4 main 4 3 3\n');
   expect(await report()).toMatchObject({ complete: true, tasks: { total: 4, timed: 4 } });
 });
@@ -56,7 +65,12 @@ describe.skipIf(process.platform === 'win32')('signals', () => {
     const { pid } = running.child;
     process.kill({ kernspan: pid, 'the group': -pid, 'the program': program }[target], signal);
     expect(await running).toMatchObject({ status: null, signal });
-    expect((await report()).tasks).toEqual({ total: 2, timed: 1, unknown: { process_exited: 1 }, dropped: 0 });
+    expect((await report()).tasks).toEqual({
+      total: 2,
+      timed: 1,
+      unknown: { process_exited: 1 },
+      dropped: 0,
+    });
   });
 
   test('a program that handles a signal gets it once, whoever it was sent to', async () => {
@@ -79,7 +93,9 @@ describe.skipIf(process.platform === 'win32')('signals', () => {
 });
 
 test("work published in the program's own exit listener is kept", async () => {
-  const { running } = run(`process.on('exit', () => kernel('last'))`, { flags: ['--subscriber', './count.mjs'] });
+  const { running } = run(`process.on('exit', () => kernel('last'))`, {
+    flags: ['--subscriber', './count.mjs'],
+  });
   expect((await running).stderr).toContain('saw last\n');
 });
 
@@ -88,7 +104,10 @@ test("a subscriber's stray error or endless finish costs neither the trace nor t
     on('task_end', () => { setTimeout(() => { throw new Error('stray'); }); Promise.reject(new Error('stray')); });
     return { finishTimeoutMs: 100, finish: () => new Promise(() => setInterval(() => {}, 10)) };
   } }`;
-  const { running, report } = run(`kernel('a'); process.exitCode = 3`, { flags: ['--subscriber', './wild.mjs'], files: { 'wild.mjs': wild } });
+  const { running, report } = run(`kernel('a'); process.exitCode = 3`, {
+    flags: ['--subscriber', './wild.mjs'],
+    files: { 'wild.mjs': wild },
+  });
   const { status, stderr } = await running;
   expect(status).toBe(3);
   expect(stderr.match(/stray|did not finish/g)).toEqual(['stray', 'did not finish']);
@@ -114,7 +133,10 @@ test('plugins load by package name from the project, also one that is exported f
     'node_modules/mine/package.json': JSON.stringify({ name: 'mine', exports: { import: './p.mjs' } }),
     'node_modules/mine/p.mjs': `export default ${COUNTER}`,
   });
-  const { stderr } = await kernspan(['run', '--', 'node', '-e', '0'], { cwd, env: { KERNSPAN_SUBSCRIBERS: 'mine?tag=!' } });
+  const { stderr } = await kernspan(['run', '--', 'node', '-e', '0'], {
+    cwd,
+    env: { KERNSPAN_SUBSCRIBERS: 'mine?tag=!' },
+  });
   expect(stderr).toContain('saw !\n');
 });
 
@@ -131,7 +153,9 @@ test('with no GPU work it says so, why that may be, and which backend to turn on
 });
 
 test('KERNSPAN_ENABLE=0 only runs the command', async () => {
-  const { running, cwd } = run(`console.log(bus.active); process.exitCode = 3`, { env: { KERNSPAN_ENABLE: '0' } });
+  const { running, cwd } = run(`console.log(bus.active); process.exitCode = 3`, {
+    env: { KERNSPAN_ENABLE: '0' },
+  });
   expect(await running).toMatchObject({ status: 3, stdout: 'false\n', stderr: '' });
   expect(readdirSync(cwd)).not.toContain('t.json');
 });

@@ -15,7 +15,12 @@ describe('queues and tasks', () => {
 
   test('creating a queue announces its ID and native handle, and IDs are never reused', () => {
     const { bus, of } = traced();
-    const first = bus.createQueue({ backend: 'test', name: 's0', device: 'card', nativeHandle: 0xffff_ffff_ffff_fff0n });
+    const first = bus.createQueue({
+      backend: 'test',
+      name: 's0',
+      device: 'card',
+      nativeHandle: 0xffff_ffff_ffff_fff0n,
+    });
     first.destroy();
     const second = bus.createQueue({ backend: 'test', nativeHandle: 'stream-7' });
     expect(of('queue_create')).toMatchObject([
@@ -61,7 +66,8 @@ describe('queues and tasks', () => {
     const visit = (lines) => {
       const { bus, of } = traced();
       const queue = bus.createQueue({ backend: 'test' });
-      for (const line of lines) queue.begin('k', { site: { file: 'a.js', function: 'f', line, column: 2 } }).end();
+      for (const line of lines)
+        queue.begin('k', { site: { file: 'a.js', function: 'f', line, column: 2 } }).end();
       return of('task_end');
     };
     const [first, other, second] = visit([1, 9, 1]);

@@ -20,7 +20,9 @@ describe('a faulty subscriber harms nobody', () => {
     const { bus, of, warnings, session } = traced([faulty]);
     work(bus);
     expect(of('task_end')).toHaveLength(3);
-    expect(warnings).toEqual(['kernspan: The subscriber "faulty" failed in task_end and was detached: boom\\u001b[2J']);
+    expect(warnings).toEqual([
+      'kernspan: The subscriber "faulty" failed in task_end and was detached: boom\\u001b[2J',
+    ]);
     expect(of('diagnostic')).toMatchObject([{ code: 'subscriber_failed', subscriber: 'faulty' }]);
     expect(bus.status().subscribers[0]).toMatchObject({ name: 'faulty', failed: true });
     await session.finish();
@@ -33,7 +35,10 @@ describe('a faulty subscriber harms nobody', () => {
     ['flush rejects', () => ({ flush: async () => boom() })],
     ['finish throws', () => ({ finish: boom })],
     ['finish rejects', () => ({ finish: async () => boom() })],
-    ['it throws what cannot be printed', ({ on }) => on('task_end', () => Promise.reject(Object.create(null)))],
+    [
+      'it throws what cannot be printed',
+      ({ on }) => on('task_end', () => Promise.reject(Object.create(null))),
+    ],
   ])('when %s', async (_, init) => {
     const { bus, of, warnings, session } = traced([plugin('faulty', init)]);
     work(bus);
@@ -78,7 +83,10 @@ describe('a faulty subscriber harms nobody', () => {
     const { bus, warnings } = traced([lossy]);
     work(bus);
     expect(warnings).toEqual(['kernspan: Full.']);
-    expect(bus.status()).toMatchObject({ lostEvents: 0, subscribers: [{ lostEvents: 3 }, { lostEvents: 0 }] });
+    expect(bus.status()).toMatchObject({
+      lostEvents: 0,
+      subscribers: [{ lostEvents: 3 }, { lostEvents: 0 }],
+    });
   });
 });
 
@@ -99,7 +107,11 @@ describe('start-up', () => {
 
   test('declared options are converted, and undeclared ones passed on', () => {
     expect(optionsFor({ live: '' })).toEqual({ top: 20, live: true });
-    expect(optionsFor({ top: '5', live: 'FALSE', detail: 'kernel' })).toEqual({ top: 5, live: false, detail: 'kernel' });
+    expect(optionsFor({ top: '5', live: 'FALSE', detail: 'kernel' })).toEqual({
+      top: 5,
+      live: false,
+      detail: 'kernel',
+    });
     expect(optionsFor({ any: '5' }, null)).toEqual({ any: '5' });
   });
 
@@ -122,14 +134,17 @@ describe('start-up', () => {
     [plugin('broken', boom), '"broken" could not start: boom'],
   ])('refuses a wrong plugin, and leaves the bus idle: %#', (wrong, message) => {
     const bus = createBus();
-    const start = () => setup({ bus, subscribers: [plugin('sound', ({ on }) => on('task_end', () => {})), wrong] });
+    const start = () =>
+      setup({ bus, subscribers: [plugin('sound', ({ on }) => on('task_end', () => {})), wrong] });
     expect(start).toThrow(message);
     expect(start).toThrow(KernspanError);
     expect(bus.active).toBe(false);
   });
 
   test('an asynchronous init is awaited by ready, and its failure rejects it', async () => {
-    await expect(traced([plugin('slow', async () => boom())]).session.ready).rejects.toThrow('"slow" could not start');
+    await expect(traced([plugin('slow', async () => boom())]).session.ready).rejects.toThrow(
+      '"slow" could not start',
+    );
   });
 
   test('tracing can be forced off in code', () => {
@@ -153,7 +168,10 @@ describe('finishing', () => {
 
   test('an abrupt exit overtakes it at once, and each finish still runs once', async () => {
     const calls = [];
-    const subscriber = plugin('mine', () => ({ flush: () => calls.push('flush'), finish: (how) => calls.push(how) }));
+    const subscriber = plugin('mine', () => ({
+      flush: () => calls.push('flush'),
+      finish: (how) => calls.push(how),
+    }));
     const { session, of } = traced([subscriber], { backends: [lateBackend] });
     const orderly = session.finish();
     session.finish({ abrupt: true });

@@ -58,9 +58,11 @@ test('every event arrives as it was published', () => {
 
 test('names survive the reuse of their slots', () => {
   const { near, far, queue } = link();
-  for (let index = 0; index < 40_000; index++) queue.begin(`k${index % 9001}`, { attributes: { index } }).end();
+  for (let index = 0; index < 40_000; index++)
+    queue.begin(`k${index % 9001}`, { attributes: { index } }).end();
   near.bus.flush();
-  const text = ({ of }) => of('task_end').map(({ name, attributes, taskId }) => name + attributes.index + taskId);
+  const text = ({ of }) =>
+    of('task_end').map(({ name, attributes, taskId }) => name + attributes.index + taskId);
   expect(text(far).join()).toBe(text(near).join());
 });
 
@@ -128,7 +130,9 @@ test('damaged chunks never throw, and never leave a task without its result', ()
     for (const chunk of linked.chunks) receiver.push(chunk);
     receiver.close();
     expect(far.of('task_end')).toHaveLength(far.of('task_begin').length);
-    expect(far.of('task_timing')).toHaveLength(far.of('task_begin').filter(({ onDevice }) => onDevice).length);
+    expect(far.of('task_timing')).toHaveLength(
+      far.of('task_begin').filter(({ onDevice }) => onDevice).length,
+    );
     expect(Number.isInteger(far.bus.status().tasks.total)).toBe(true);
   };
   fc.assert(fc.property(fc.array(step), damage, survives), { seed: 2, numRuns: 500 });

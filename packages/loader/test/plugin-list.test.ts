@@ -4,7 +4,8 @@ import { expect, test } from 'vitest';
 import { formatPluginList, parsePluginList, resolvePlugins } from '../src';
 
 const catalog = { subscriber: { console() {}, json() {} }, backend: { webgpu() {} }, defaultBackends: '' };
-const resolve = (text, role = 'subscriber') => formatPluginList(resolvePlugins(parsePluginList(text), role, catalog));
+const resolve = (text, role = 'subscriber') =>
+  formatPluginList(resolvePlugins(parsePluginList(text), role, catalog));
 
 test('values are percent-decoded, and + is literal', () => {
   expect(parsePluginList('json?path=a+b%2Cc%20d=e?.json&gzip, ./mine.mjs?top=5')).toEqual([
@@ -55,7 +56,25 @@ test('any list survives being written and read', () => {
 });
 
 test('any text gives a list or a clear error', () => {
-  const pieces = ['json', 'file:', '//', './', '#', '@', '?', '&', '=', ',', '%', '%2', '%00', ' ', '\0', '__proto__', 'node:'];
+  const pieces = [
+    'json',
+    'file:',
+    '//',
+    './',
+    '#',
+    '@',
+    '?',
+    '&',
+    '=',
+    ',',
+    '%',
+    '%2',
+    '%00',
+    ' ',
+    '\0',
+    '__proto__',
+    'node:',
+  ];
   const clear = (parts) => {
     try {
       expect(resolve(parts.join(''))).toBeTypeOf('string');
