@@ -1,3 +1,4 @@
 import { library } from '../../tooling/build/tsup';
 
-export default library();
+// Without shared chunks, each entry is one file, which loads fastest.
+export default library({ entry: ['src/index.ts', 'src/portable.ts'], splitting: false });

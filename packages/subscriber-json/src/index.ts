@@ -1,1 +1,56 @@
-export {};
+import { writeSync } from 'node:fs';
+import { printable, type Subscriber } from '@kernspan/core';
+import { Destination } from './destination';
+import { checkCombination, type JsonOptions, OPTIONS } from './options';
+import { Recorder } from './recorder';
+import { Streaming } from './streaming';
+
+export type { JsonOptions };
+
+const MEGABYTE = 1e6;
+
+/** Straight to the descriptor: a worker's `process.stderr` loses what is written as it exits. */
+function announce(message: string): void {
+  try {
+    writeSync(2, `kernspan: ${printable(message)}\n`);
+  } catch {
+    // Nobody is reading stderr.
+  }
+}
+
+const json: Subscriber<JsonOptions> = {
+  name: 'json',
+  apiVersion: 1,
+  options: OPTIONS,
+  init(context) {
+    const { options, primary } = context;
+    checkCombination(options);
+    const { path, gzip, rotateMb, recordSeconds, keep = 10, recordMb = 32, signal = 'SIGUSR2' } = options;
+    const destination = new Destination({
+      path,
+      gzip,
+      primary,
+      keep: rotateMb || recordSeconds ? keep : undefined,
+    });
+    const writer = recordSeconds
+      ? new Recorder(context, destination, {
+          windowNs: recordSeconds * 1e9,
+          bytes: Math.round(recordMb * MEGABYTE),
+          slowNs: (options.slowMs ?? Number.POSITIVE_INFINITY) * 1e6,
+          signal: signal === 'none' ? undefined : signal,
+          onDump: (file, cause) => announce(`The flight recorder wrote ${file} after ${cause}.`),
+        })
+      : new Streaming(context, destination, (rotateMb ?? Number.POSITIVE_INFINITY) * MEGABYTE);
+    return {
+      flush: () => writer.flush(),
+      finish() {
+        writer.finish();
+        destination.close();
+        const written = writer instanceof Streaming && writer.path;
+        if (written && path === undefined) announce(`The trace is in ${written}`);
+      },
+    };
+  },
+};
+
+export default json;

@@ -1,0 +1,19 @@
+/** The most characters in one event. */
+export const MAX_EVENT_LENGTH = 16 * 1024 * 1024;
+/** The most levels of arrays and objects in one event. */
+export const MAX_DEPTH = 64;
+
+/** What is wrong with an input, as a sentence that lacks only the input's name at its start. */
+export class Fault extends Error {}
+
+export const RECORD_ONE = 'Record one with "kernspan run -- COMMAND".';
+
+export const notATrace = (why: string) => new Fault(`is not a Kernspan trace: ${why}. ${RECORD_ONE}`);
+
+export const damaged = (why: string) =>
+  new Fault(`is damaged: ${why}. Use a copy that was not edited, or cut the file before that point.`);
+
+export const tooLarge = () =>
+  damaged(`an event is longer than the limit of ${MAX_EVENT_LENGTH / 2 ** 20} MiB`);
+
+export const tooDeep = () => damaged(`an event is nested deeper than the limit of ${MAX_DEPTH} levels`);

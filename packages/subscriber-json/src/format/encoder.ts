@@ -1,0 +1,226 @@
+import type {
+  AvailableTiming,
+  CounterEvent,
+  DiagnosticEvent,
+  EventMap,
+  EventType,
+  SubscriberContext,
+  TaskEvent,
+  TaskTimingEvent,
+  UnknownTiming,
+} from '@kernspan/core';
+import { Arrows } from './arrows';
+import { ByteWriter, piece } from './bytes';
+import { Fields, Repeated } from './fields';
+import type { Track } from './lanes';
+import { type QueueState, Queues } from './queues';
+import { json, line, metadata } from './text';
+
+/** Added to a task's ID in `bind_id`, because Perfetto numbers other arrows from 0 in the same table. */
+const BIND_BASE = 1e9;
+
+const DURATION = piece(',"dur":');
+const SHIFT = piece(',"shift":');
+const LENGTH = piece(',"length":');
+const TASK = piece(',"task":');
+const SUBMISSION = piece(',"flow_out":true,"bind_id":');
+const EXECUTION = piece(',"flow_in":true,"bind_id":');
+const RESULT = piece(',"result":');
+const BEGIN = piece(',"begin":');
+const CLOSE = piece('},\n');
+const CLOSE_ARGS = piece('}},\n');
+
+/**
+ * Turns bus events into lines of a trace file. The lines form segments, each of which can be read without those
+ * before it: a rotated file is one segment, and a flight recorder keeps the last few.
+ */
+export class Encoder {
+  readonly out = new ByteWriter();
+  private readonly queues = new Queues(this.out);
+  private readonly fields = new Fields(this.out);
+  private readonly arrows = new Arrows(this.out);
+  private readonly uncertainty = new Repeated(',"args":{"uncertaintyNs":');
+  private readonly attributes = new Repeated(',"attributes":');
+  /** Device tasks that have begun and have no line yet, now and as the file last stated it. */
+  private unwritten = 0;
+  private statedUnwritten = 0;
+  /** The submission of a task with an ID up to `earlierId` may be missing from this segment. */
+  private earlierId = Number.POSITIVE_INFINITY;
+  private highestId = 0;
+
+  /** `after` is called with each event that wrote something. The buffer then holds whole lines. */
+  listen(on: SubscriberContext['on'], after: (event: EventMap[EventType]) => void): void {
+    on('task_begin', (task) => {
+      if (task.onDevice) this.unwritten++;
+    });
+    on('task_end', (task) => {
+      if (task.onDevice && !task.submissionSeen) return;
+      this.hostSide(task);
+      after(task);
+    });
+    on('task_timing', (task) => {
+      this.result(task);
+      after(task);
+    });
+    const rare = <Type extends EventType>(type: Type, write: (event: EventMap[Type]) => unknown) =>
+      on(type, (event) => {
+        write(event);
+        after(event);
+      });
+    rare('queue_create', (event) => this.queues.create(event));
+    rare('queue_destroy', (event) => this.queues.destroy(event));
+    rare('counter', (event) => this.counter(event));
+    rare('diagnostic', (event) => this.diagnostic(event));
+    rare('edge', ({ queueId, time, fromTaskId, toTaskId }) => {
+      this.queues.use(queueId);
+      this.out.text(line(metadata('kernspan_edge', { queueId, time, fromTaskId, toTaskId })));
+      this.arrows.addEdge(fromTaskId, toTaskId);
+    });
+  }
+
+  /** Writes what was held back. With `last`, nothing more will be added to this segment. */
+  catchUp(last: boolean): void {
+    this.arrows.drawEdges(last);
+    if (this.unwritten === 0 && this.statedUnwritten === 0) return;
+    this.statedUnwritten = this.unwritten;
+    this.out.text(line(metadata('kernspan_unwritten', { tasks: this.unwritten })));
+  }
+
+  startSegment(): void {
+    this.queues.segment++;
+    this.fields.forgetSites();
+    this.arrows.forget();
+    if (this.highestId > 0) this.earlierId = this.highestId;
+  }
+
+  private slice(queue: QueueState, track: Track, start: number, end: number): void {
+    const { out } = this;
+    this.queues.startLine(queue, track);
+    out.put(DURATION);
+    out.microseconds(track.end - track.start);
+    if (track.start !== start) {
+      out.put(SHIFT);
+      out.integer(track.start - start);
+    }
+    if (track.end - track.start !== end - start) {
+      out.put(LENGTH);
+      out.integer(end - start);
+    }
+  }
+
+  private hostSide(task: TaskEvent): void {
+    const { out, fields } = this;
+    const { taskId, beginTime, onDevice } = task;
+    const queue = this.queues.use(task.queueId);
+    const site = fields.site(task.site);
+    const { host } = queue;
+    // The tasks of one submission share its time, and would each take a lane.
+    if (onDevice && beginTime === host.asked) host.mark(beginTime);
+    else host.place(beginTime, task.time, task.kind === 'region' ? (task.regions?.length ?? 0) : 0);
+    this.slice(queue, host, beginTime, task.time);
+    out.put(onDevice ? SUBMISSION : TASK);
+    out.integer(onDevice ? BIND_BASE + taskId : taskId);
+    fields.ancestry(task, site);
+    const args = fields.title(task.name, task.kind);
+    if (task.attributes) args.write(out, task.attributes);
+    out.put(CLOSE);
+    this.arrows.note(taskId, queue.pid, host, !onDevice);
+    if (!onDevice) return;
+    if (this.unwritten > 0) this.unwritten--;
+    if (this.highestId === 0) this.earlierId = taskId - 1;
+    if (taskId > this.highestId) this.highestId = taskId;
+  }
+
+  private result(task: TaskTimingEvent): void {
+    const queue = this.queues.use(task.queueId);
+    const alone = !task.submissionSeen || task.taskId <= this.earlierId;
+    const site = alone ? this.fields.site(task.site) : 0;
+    if (!task.submissionSeen && this.unwritten > 0) this.unwritten--;
+    if (task.timing.status === 'available') this.execution(queue, task, task.timing, alone, site);
+    else this.unknown(queue, task, task.timing, alone, site);
+  }
+
+  /** For a result that must do without its submission's line. */
+  private repeatSubmission(task: TaskTimingEvent, site: number): void {
+    this.out.put(BEGIN);
+    this.out.integer(task.beginTime);
+    this.fields.ancestry(task, site);
+  }
+
+  private execution(
+    queue: QueueState,
+    task: TaskTimingEvent,
+    timing: AvailableTiming,
+    alone: boolean,
+    site: number,
+  ): void {
+    const { out, arrows } = this;
+    const { taskId } = task;
+    const { start, end } = timing;
+    const { device } = queue;
+    this.queues.stateClock(queue, timing);
+    device.place(start, end, 0);
+    this.slice(queue, device, start, end);
+    // Within its uncertainty, an execution can seem to start before its submission.
+    const bound = !alone && device.start > arrows.startOf(taskId, task.beginTime);
+    out.put(bound ? EXECUTION : RESULT);
+    out.integer(bound ? BIND_BASE + taskId : taskId);
+    if (alone) this.repeatSubmission(task, site);
+    if (timing.belowResolution !== end - start < timing.resolution) {
+      out.text(`,"below":${timing.belowResolution === true}`);
+    }
+    this.fields.title(task.name, task.kind);
+    this.uncertainty.write(out, timing.uncertainty ?? 0);
+    if (timing.rawBits) out.text(`,"rawBits":${json(timing.rawBits)}`);
+    if (alone && task.attributes) this.attributes.write(out, task.attributes);
+    out.put(CLOSE_ARGS);
+    const submission = bound || !task.submissionSeen ? undefined : arrows.find(taskId);
+    arrows.note(taskId, queue.pid, device, true);
+    if (submission) arrows.draw('runs', submission, arrows.find(taskId));
+  }
+
+  /** An instant on a track of its own, so that it cannot pass for a measurement. */
+  private unknown(
+    queue: QueueState,
+    task: TaskTimingEvent,
+    { reason, checkedStatus, rawBits }: UnknownTiming,
+    alone: boolean,
+    site: number,
+  ): void {
+    const { out } = this;
+    queue.untimed.mark(task.beginTime);
+    this.queues.startLine(queue, queue.untimed);
+    out.put(RESULT);
+    out.integer(task.taskId);
+    if (alone) this.repeatSubmission(task, site);
+    this.fields.title(`${task.name} (time unknown)`, task.kind);
+    const attributes = alone ? task.attributes : undefined;
+    out.text(`,"s":"t","args":${json({ reason, checkedStatus, rawBits, attributes })}},\n`);
+    this.arrows.note(task.taskId, queue.pid, queue.untimed, true);
+  }
+
+  private counter({ queueId, time, name, value, unit, site, attributes }: CounterEvent): void {
+    const { pid, label } = this.queues.use(queueId);
+    const plotted = Number.isFinite(value);
+    const fields = json({
+      name,
+      unit,
+      site: this.fields.site(site) || undefined,
+      attributes,
+      value: plotted ? undefined : value,
+      args: plotted ? { [label]: value } : {},
+    });
+    this.timed(`"ph":"C","pid":${pid},"tid":0,"q":${queueId}`, time, fields);
+  }
+
+  private diagnostic({ type, time, code, ...args }: DiagnosticEvent): void {
+    if (args.queueId !== undefined) this.queues.mention(args.queueId);
+    this.timed('"ph":"i","s":"g","pid":0,"tid":0', time, json({ name: code, cat: type, args }));
+  }
+
+  private timed(start: string, time: number, rest: string): void {
+    this.out.text(`{${start},"ts":`);
+    this.out.microseconds(time);
+    this.out.text(line(`,${rest.slice(1)}`));
+  }
+}

@@ -1,0 +1,100 @@
+import type { Site, TaskFields } from '@kernspan/core';
+import { type ByteWriter, type Piece, piece } from './bytes';
+import { json, line, metadata } from './text';
+
+const MAX_NAMES = 4096;
+const MAX_SITES = 4096;
+/** Longer text is encoded each time, which bounds what the caches hold. */
+const MAX_CACHED_LENGTH = 1024;
+
+const PARENT = piece(',"parent":');
+const SITE = piece(',"site":');
+const VISIT = piece(',"visit":');
+
+/** Writes a value as JSON, by copying when it is the same value as last time. */
+export class Repeated {
+  private value: unknown = undefined;
+  private text = '';
+  private encoded: Piece | undefined = undefined;
+
+  constructor(private readonly before: string) {}
+
+  write(out: ByteWriter, value: unknown): void {
+    if (value !== this.value) {
+      const text = this.before + json(value);
+      out.text(text);
+      this.value = text.length > MAX_CACHED_LENGTH ? undefined : value;
+      this.text = this.value === undefined ? '' : text;
+      this.encoded = undefined;
+    } else {
+      this.encoded ??= piece(this.text);
+      out.put(this.encoded);
+    }
+  }
+}
+
+interface Named {
+  readonly kind: string;
+  readonly title: Piece;
+  readonly args: Repeated;
+}
+
+/** Writes the fields that tasks repeat, from bounded caches. */
+export class Fields {
+  private readonly names = new Map<string, Named>();
+  private readonly sites = new Map<number, number>();
+  private readonly regions = new Repeated(',"regions":');
+  private readonly context = new Repeated(',"context":');
+
+  constructor(private readonly out: ByteWriter) {}
+
+  /** Writes the name and kind. Returns the writer for the attributes of tasks of that name. */
+  title(name: string, kind: string): Repeated {
+    let named = this.names.get(name);
+    if (named?.kind !== kind) {
+      const title = piece(`,"name":${json(name)},"cat":${json(kind)}`);
+      named = { kind, title, args: new Repeated(',"args":') };
+      if (this.names.size >= MAX_NAMES) this.names.clear();
+      if (name.length <= MAX_CACHED_LENGTH) this.names.set(name, named);
+    }
+    this.out.put(named.title);
+    return named.args;
+  }
+
+  /** The site's number in the file, or 0 for none. Call it between lines: it may write one. */
+  site(site: Site | undefined): number {
+    if (!site) return 0;
+    let number = this.sites.get(site.id);
+    if (number === undefined) {
+      if (this.sites.size >= MAX_SITES) this.sites.clear();
+      number = this.sites.size + 1;
+      this.sites.set(site.id, number);
+      this.out.text(line(metadata('kernspan_site', { number, site })));
+    }
+    return number;
+  }
+
+  forgetSites(): void {
+    this.sites.clear();
+  }
+
+  /** Writes where the task came from: its parent, regions, site and request. */
+  ancestry(task: TaskFields, site: number): void {
+    const { out } = this;
+    if (task.parentId !== undefined) {
+      out.put(PARENT);
+      out.integer(task.parentId);
+    }
+    if (site) {
+      out.put(SITE);
+      out.integer(site);
+    }
+    if (task.instance !== undefined) {
+      out.put(VISIT);
+      out.integer(task.instance);
+    }
+    if (task.regions) this.regions.write(out, task.regions);
+    if (task.traceContext) this.context.write(out, task.traceContext);
+    if (!task.submissionSeen) out.text(',"seen":false');
+  }
+}

@@ -1,0 +1,39 @@
+/** Keeps every line far below the reader's limit on the size of an event. */
+const MAX_VALUE_LENGTH = 262_144;
+
+function representable(_key: string, value: unknown): unknown {
+  const lossy = typeof value === 'bigint' || (typeof value === 'number' && !Number.isFinite(value));
+  return lossy ? String(value) : value;
+}
+
+function clipped(key: string, value: unknown): unknown {
+  if (typeof value === 'string' && value.length > 1024) return `${value.slice(0, 1024)}…`;
+  return Array.isArray(value) ? value.slice(0, 64) : representable(key, value);
+}
+
+/** JSON in which a number that JSON lacks is text, not null, and a huge value is cut short. */
+export function json(value: unknown): string {
+  let text = 'null';
+  try {
+    text = JSON.stringify(value);
+  } catch {
+    // A bigint, which the second try handles.
+  }
+  if (text.includes('null')) text = JSON.stringify(value, representable);
+  return text.length > MAX_VALUE_LENGTH ? JSON.stringify(value, clipped) : text;
+}
+
+/** A metadata event. Trace viewers skip the names that they do not know. */
+export const metadata = (name: string, args: object, pid = 0, tid = 0): string =>
+  `{"name":"${name}","ph":"M","pid":${pid},"tid":${tid},"args":${json(args)}}`;
+
+export const line = (event: string): string => `${event},\n`;
+
+/** `part` counts the files of one trace, from 1. */
+export const header = (origin: bigint, id: string, part: number): string =>
+  `[\n${line(metadata('kernspan', { version: 1, origin: String(origin), id, part }))}`;
+
+/** `whole` is false when the trace has events before or after those of its files so far. */
+export const footer = (whole: boolean): string => `${metadata('kernspan_end', { whole })}\n]`;
+
+export const newTraceId = (): string => Math.random().toString(36).slice(2);

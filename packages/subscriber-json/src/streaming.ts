@@ -1,0 +1,101 @@
+import { type BusEvent, messageOf, type SubscriberContext } from '@kernspan/core';
+import type { Destination } from './destination';
+import { Encoder } from './format/encoder';
+import { footer, header, newTraceId } from './format/text';
+import type { TraceFile } from './trace-file';
+
+const CHUNK_BYTES = 65_536;
+
+/** A task's first line also stands for its earlier events. */
+function eventsInLine(event: BusEvent): number {
+  if (event.type === 'task_end') return 2;
+  return event.type === 'task_timing' && !event.submissionSeen ? 3 : 1;
+}
+
+/** Writes every event to one file, or to a new file each time one is full. */
+export class Streaming {
+  private readonly encoder = new Encoder();
+  private readonly traceId = newTraceId();
+  private readonly chunkBytes: number;
+  private file: TraceFile | undefined = undefined;
+  private part = 1;
+  private sawWork = false;
+  /** Events that are not on disk and not yet reported as lost. */
+  private buffered = 0;
+  private failure: string | undefined = undefined;
+
+  constructor(
+    private readonly context: Omit<SubscriberContext, 'options'>,
+    private readonly destination: Destination,
+    private readonly maxFileBytes: number,
+  ) {
+    this.chunkBytes = Math.min(CHUNK_BYTES, maxFileBytes / 16);
+    this.startPart();
+    if (!destination.secondary) {
+      this.file = destination.atStartUp(() => destination.open(1));
+      this.drain(false);
+    }
+    this.encoder.listen(context.on, (event) => this.afterEvent(event));
+  }
+
+  /** The newest file, if there is one. */
+  get path(): string | undefined {
+    return this.file && this.destination.pathOf(this.part);
+  }
+
+  flush(): void {
+    if (this.file || this.sawWork) this.drain(false);
+  }
+
+  finish(): void {
+    if (this.file || this.sawWork) this.drain(true);
+  }
+
+  private afterEvent(event: BusEvent): void {
+    if (event.type === 'diagnostic' && event.code === 'write_failed' && this.failure) return;
+    this.buffered += eventsInLine(event);
+    this.sawWork ||= event.type !== 'diagnostic';
+    if (this.encoder.out.length >= this.chunkBytes) this.drain(false);
+  }
+
+  private startPart(): void {
+    this.encoder.out.text(header(this.context.origin, this.traceId, this.part));
+  }
+
+  private drain(last: boolean): void {
+    if (this.failure === undefined) {
+      try {
+        this.write(last);
+        this.buffered = 0;
+        return;
+      } catch (error) {
+        // Writing on after a gap would make a file that looks whole, so this one stays cut off.
+        this.failure = `Cannot write to ${this.destination.pathOf(this.part)}: ${messageOf(error)}. The trace ends there; later events are lost.`;
+        this.reportLoss(this.failure);
+      }
+    } else if (this.buffered > 0) this.reportLoss(this.failure);
+  }
+
+  private reportLoss(message: string): void {
+    const lostEvents = this.buffered;
+    this.buffered = 0;
+    this.encoder.out.take();
+    this.context.report({ code: 'write_failed', message, lostEvents });
+  }
+
+  private write(last: boolean): void {
+    const { encoder } = this;
+    this.file ??= this.destination.open(this.part);
+    const full = this.file.size + encoder.out.length + 2 * this.chunkBytes > this.maxFileBytes;
+    encoder.catchUp(last || full);
+    if (last || full) encoder.out.text(footer(last));
+    this.file.write(encoder.out.take());
+    if (last || full) this.file.close();
+    if (last || !full) return;
+    this.buffered = 0;
+    this.file = this.destination.open(++this.part);
+    encoder.startSegment();
+    this.startPart();
+    this.file.write(encoder.out.take());
+  }
+}

@@ -1,0 +1,78 @@
+import { closeSync, fstatSync, ftruncateSync, openSync, readSync, writeSync } from 'node:fs';
+import { GzipStream } from './gzip';
+
+const NOTHING = new Uint8Array(0);
+
+/** A file that is whole after each write, so that it opens after a kill or a full disk. */
+export class TraceFile {
+  /** Bytes on disk, less the gzip trailer. */
+  size = 0;
+  private readonly fd: number;
+  private readonly seekable: boolean;
+  private readonly gzip: GzipStream | undefined;
+  /** What follows `size` on disk, until the next write replaces it. */
+  private trailer: Uint8Array = NOTHING;
+
+  constructor(path: string, gzip: boolean) {
+    this.fd = openSync(path, 'w');
+    this.seekable = fstatSync(this.fd).isFile();
+    this.gzip = gzip ? new GzipStream() : undefined;
+  }
+
+  /** If it throws, the file is closed, and holds the earlier writes. */
+  write(lines: Uint8Array): void {
+    if (lines.length === 0) return;
+    const bytes = this.gzip?.compress(lines) ?? lines;
+    const trailer = this.gzip?.trailer() ?? NOTHING;
+    try {
+      this.writeAll(this.gzip && this.seekable ? Buffer.concat([bytes, trailer]) : bytes);
+    } catch (error) {
+      this.undoWrite();
+      throw error;
+    }
+    this.size += bytes.length;
+    this.trailer = trailer;
+  }
+
+  close(): void {
+    try {
+      if (!this.seekable) this.writeAll(this.trailer);
+    } finally {
+      closeSync(this.fd);
+    }
+  }
+
+  private writeAll(bytes: Uint8Array): void {
+    for (let done = 0; done < bytes.length; ) {
+      done += writeSync(this.fd, bytes, done, bytes.length - done, this.seekable ? this.size + done : null);
+    }
+  }
+
+  private undoWrite(): void {
+    try {
+      ftruncateSync(this.fd, this.size);
+      this.writeAll(this.trailer);
+    } catch {
+      // The reader copes with a cut line, and the first error is the one to report.
+    }
+    closeSync(this.fd);
+  }
+}
+
+/** Whether a file is one of ours, and so may be removed to make way for a new run's. */
+export function startsAsTrace(path: string): boolean {
+  let start = Buffer.alloc(512);
+  try {
+    const fd = openSync(path, 'r');
+    try {
+      start = start.subarray(0, readSync(fd, start));
+    } finally {
+      closeSync(fd);
+    }
+    const { gunzipSync, constants } = process.getBuiltinModule('node:zlib');
+    if (start[0] === 0x1f) start = gunzipSync(start, { finishFlush: constants.Z_SYNC_FLUSH });
+  } catch {
+    return false;
+  }
+  return start.toString().startsWith('[\n{"name":"kernspan",');
+}
