@@ -9,6 +9,7 @@ import {
   unknown,
 } from '@kernspan/core';
 import type { Describer, Pass } from './pass';
+import type { Probe } from './timing/probe';
 import { PassTimer } from './timing/timer';
 import { Windows } from './timing/windows';
 
@@ -67,18 +68,19 @@ export class TracedDevice {
     });
     if (!device.features.has('timestamp-query')) this.untimed = 'timestamps_unsupported';
     this.timer = new PassTimer(device, bus);
+    this.timer.runsNothing = model === 'null-backend';
     this.windows = new Windows(this.timer);
     this.profiler = createProfiler(this.windows);
   }
 
   /** Publishes a pass whose submit ran from `time` to `end`. */
   publish(pass: Pass, time: number, end: number, errorsBefore: number): void {
-    const { work, kind } = pass;
+    const { work, kind, probe } = pass;
     const empty = work.launches === 0 && !pass.clears;
     if (this.bus.active) {
       const { name, attributes } = this.describer.describe(pass);
       const site = work.kernels.length === 1 ? work.kernels[0]?.site : undefined;
-      pass.task = this.queue.begin(name, {
+      probe.task = this.queue.begin(name, {
         kind,
         onDevice: true,
         time,
@@ -86,20 +88,20 @@ export class TracedDevice {
         site,
         attributes,
       });
-      pass.task.end(end);
-      if (pass.task.id) this.lastTask = pass.task;
+      probe.task.end(end);
+      if (probe.task.id) this.lastTask = probe.task;
       this.lastNames[this.published++ % LAST_TASKS] = name;
     }
-    pass.submitted = time;
-    pass.errorsBefore = errorsBefore;
-    pass.inErrorScope = this.errorScopes > 0;
-    pass.listeners = this.windows.listeners;
+    probe.submitted = time;
+    probe.errorsBefore = errorsBefore;
+    probe.inErrorScope = this.errorScopes > 0;
+    probe.listeners = this.windows.listeners;
     this.windows.passes++;
-    if (work.launches === 0) pass.ifZero = 'empty_command';
-    if (this.untimed) pass.page = undefined;
-    if (empty) pass.settle(unknown('empty_command'));
-    else if (!pass.page || pass.begin === pass.end) this.giveUp(pass, this.untimed ?? pass.reason);
-    this.timer.add(pass);
+    if (work.launches === 0) probe.ifZero = 'empty_command';
+    if (this.untimed) probe.page = undefined;
+    if (empty) probe.settle(unknown('empty_command'));
+    else if (!probe.page || probe.begin === probe.end) this.giveUp(probe, this.untimed ?? probe.reason);
+    this.timer.add(probe);
   }
 
   reportError(error: GPUError, captured: boolean): void {
@@ -126,8 +128,8 @@ export class TracedDevice {
     this.bus.flush();
   }
 
-  private giveUp(pass: Pass, reason: UnknownReason): void {
-    pass.settle(unknown(reason));
+  private giveUp(probe: Probe, reason: UnknownReason): void {
+    probe.settle(unknown(reason));
     const message = EXPLANATIONS[reason];
     if (!message || this.explained) return;
     this.explained = true;

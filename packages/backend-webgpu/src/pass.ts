@@ -69,7 +69,9 @@ export class Work {
 }
 
 /** A pass as the device runs it. With `detail=kernel`, each dispatch is one. */
-export class Pass extends Probe {
+export class Pass {
+  /** All that is kept after the submit. */
+  readonly probe = new Probe();
   /** A render pass that clears or resolves an attachment is work even with no draw. */
   clears = false;
 
@@ -77,9 +79,7 @@ export class Pass extends Probe {
     readonly kind: 'kernel' | 'render',
     readonly work: Work,
     public region: Task | null,
-  ) {
-    super();
-  }
+  ) {}
 }
 
 const MAX_DESCRIPTIONS = 4096;

@@ -23,6 +23,7 @@ class Stamp extends Adopter {
 
 /** What the tracer knows about one of the program's WebGPU objects. Hooks skip objects that have none. */
 export const stateOf = Stamp.read as <State>(object: unknown) => State | undefined;
+/** Clear it once it is spent: native objects outlive the young generation, and would take their state along. */
 export const setState = Stamp.write;
 
 let muted = false;

@@ -59,6 +59,12 @@ describe('timestamps that mislead', () => {
     expect(timings[0].timing.rawBits).toEqual({ start: '0000000100000010', end: '00000000000000ff' });
   });
 
+  test('a pass that claims to be longer than it has existed is unknown', async () => {
+    const gpu = await scripted({ stamp: () => [1, 2 ** 50] });
+    gpu.launch('k');
+    expect((await gpu.settled()).results).toEqual(['k: tainted_observation']);
+  });
+
   test('zeros are unknown, and never calibrate the clock', async () => {
     const times = { zeros: [0, 0], half: [0, 5e12], real: [5e12, 5e12 + 1001] };
     const gpu = await scripted({ stamp: (label) => times[label], host: { now: 7 * MS } });

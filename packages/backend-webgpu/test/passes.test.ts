@@ -254,6 +254,14 @@ describe.skipIf(lacks(adapterEnv))('passes on Dawn', () => {
     for (const event of run.timings) expect(event.timing.belowResolution).toBe(duration(event) === 0);
   });
 
+  test("Dawn's null backend runs nothing, so its times are unknown", async () => {
+    const run = await trace(`const k = kernel('k'); for (let i = 0; i < 3000; i++) k.launch();`, {
+      flags: ['backend=null'],
+      brief: true,
+    });
+    expect(run.books).toMatchObject({ total: 3000, unknown: { timestamps_unsupported: 3000 } });
+  });
+
   test('Dawn is hooked through require, and when it was loaded first; finishing undoes it', async () => {
     const program = (order) => `
       const { setup, getBus } = require('@kernspan/core');

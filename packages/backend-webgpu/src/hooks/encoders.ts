@@ -20,16 +20,16 @@ export interface Transfer {
 
 /** A command encoder, and then its command buffer. */
 export class Encoding {
-  commands: (Pass | Transfer)[] = [];
+  readonly commands: (Pass | Transfer)[] = [];
   groups = NO_GROUPS;
-  /** A pass is open, or the encoder is finished: beginning another pass is an error. */
+  /** A pass is open, so beginning another is an error. */
   locked = false;
   /** The tracer adds no more calls, so that the program gets the errors it would get untraced. */
   frozen = false;
 
   constructor(
     readonly device: TracedDevice,
-    public encoder: GPUCommandEncoder | undefined,
+    readonly encoder: GPUCommandEncoder,
   ) {}
 }
 
@@ -50,8 +50,8 @@ export function hookEncoders({ bus, patcher, prototype }: HookContext): void {
   });
   patcher.on(encoders, 'finish', {
     after(encoding: Encoding, _, commandBuffer) {
-      if (encoding.encoder) setState(commandBuffer, encoding);
-      encoding.encoder = undefined;
+      setState(commandBuffer, encoding);
+      setState(encoding.encoder, undefined);
       encoding.frozen = true;
     },
   });
@@ -70,7 +70,6 @@ export function hookEncoders({ bus, patcher, prototype }: HookContext): void {
     patcher.on(encoders, name, {
       before: () => bus.now(),
       after(encoding: Encoding, args: Args, _, time) {
-        if (!encoding.encoder) return;
         const end = bus.now();
         const [bytes, to, from] = read(args);
         const target = stateOf<Resource>(to);

@@ -14,8 +14,9 @@ export class Recording {
   replay: Replay | undefined = undefined;
 
   constructor(
-    /** Undefined for a bundle, and once the pass has ended. */
-    public encoding: Encoding | undefined,
+    readonly encoder: object,
+    /** Undefined for a bundle. */
+    readonly encoding: Encoding | undefined,
     public work: Work,
     public groups: readonly string[],
   ) {}
@@ -24,16 +25,16 @@ export class Recording {
 type Descriptor = Partial<GPURenderPassDescriptor>;
 
 /** The queries that the tracer wants a pass to write. One that has the program's own is timed by those. */
-export function queriesFor({ device }: Encoding, pass: Pass, theirs?: GPUComputePassTimestampWrites) {
+export function queriesFor({ device }: Encoding, { probe }: Pass, theirs?: GPUComputePassTimestampWrites) {
   if (device.untimed) return undefined;
-  if (!theirs) return device.timer.pool.reserve(pass);
+  if (!theirs) return device.timer.pool.reserve(probe);
   // A pass that writes only one end cannot be timed, but it can still overwrite another's value.
   const begin = theirs.beginningOfPassWriteIndex ?? theirs.endOfPassWriteIndex ?? -1;
   const end = theirs.endOfPassWriteIndex ?? begin;
   const querySet = stateOf<TracedQuerySet>(theirs.querySet);
   const page = querySet?.device === device ? querySet.page : undefined;
-  pass.reason = 'timestamps_in_use';
-  if (page && begin in page.writers && end in page.writers) Object.assign(pass, { page, begin, end });
+  probe.reason = 'timestamps_in_use';
+  if (page && begin in page.writers && end in page.writers) Object.assign(probe, { page, begin, end });
   return undefined;
 }
 
@@ -81,14 +82,14 @@ export function hookPasses({ bus, patcher, prototype, names }: HookContext): voi
         if (!pass) return;
         encoding.locked = true;
         encoding.commands.push(pass);
-        setState(encoder, new Recording(encoding, pass.work, encoding.groups));
+        setState(encoder, new Recording(encoder, encoding, pass.work, encoding.groups));
       },
     });
   }
 
   patcher.on(prototype('Device'), 'createRenderBundleEncoder', {
     after: (_device, _args, encoder) =>
-      setState(encoder, new Recording(undefined, new Work('', NO_GROUPS), NO_GROUPS)),
+      setState(encoder, new Recording(encoder, undefined, new Work('', NO_GROUPS), NO_GROUPS)),
   });
   patcher.on(bundles, 'finish', { after: ({ work }: Recording, _, bundle) => setState(bundle, work) });
   patcher.on(render, 'executeBundles', {
@@ -140,7 +141,7 @@ export function hookPasses({ bus, patcher, prototype, names }: HookContext): voi
     patcher.on(owner, 'end', {
       after(recording: Recording) {
         if (recording.encoding) recording.encoding.locked = false;
-        recording.encoding = recording.replay = undefined;
+        setState(recording.encoder, undefined);
       },
     });
   }

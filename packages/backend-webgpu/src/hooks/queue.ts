@@ -1,7 +1,7 @@
 import type { Task } from '@kernspan/core';
 import type { TracedDevice } from '../device';
 import { Pass } from '../pass';
-import { replayable, stateOf } from '../patch';
+import { replayable, setState, stateOf } from '../patch';
 import type { HookContext } from './context';
 import type { Encoding } from './encoders';
 import { MAP_READ, type Resource } from './resources';
@@ -27,7 +27,7 @@ export function hookQueue({ bus, patcher, prototype }: HookContext): void {
         for (const command of encoding.commands) {
           if (command instanceof Pass) {
             passes = true;
-            timer.makeRoom(command);
+            timer.makeRoom(command.probe);
           } else if (command.target && command.target.usage & MAP_READ) readsBack = true;
         }
       }
@@ -45,9 +45,9 @@ export function hookQueue({ bus, patcher, prototype }: HookContext): void {
         if (!encoding) continue;
         for (const command of encoding.commands) {
           if (command instanceof Pass) {
-            if (encoding.device !== device || command.page?.destroyed) {
-              command.page = undefined;
-              command.reason = 'invalid_submit';
+            if (encoding.device !== device || command.probe.page?.destroyed) {
+              command.probe.page = undefined;
+              command.probe.reason = 'invalid_submit';
             }
             device.publish(command, time, end, errors);
             continue;
@@ -59,7 +59,7 @@ export function hookQueue({ bus, patcher, prototype }: HookContext): void {
             .end(command.end);
           if (target && target.usage & MAP_READ) readbacks = [...(readbacks ?? []), target];
         }
-        encoding.commands = [];
+        setState(commandBuffer, undefined);
       }
       if (windows.passes > passesBefore) timer.submitted();
       if (!readbacks) return;

@@ -39,7 +39,7 @@ function split(recording: Recording, replay: Replay, encoding: Encoding): void {
   for (const _ of groups) current.popDebugGroup();
   current.end();
   const timestampWrites = queriesFor(encoding, pass);
-  replay.current = (encoding.encoder as GPUCommandEncoder).beginComputePass({ label, timestampWrites });
+  replay.current = encoding.encoder.beginComputePass({ label, timestampWrites });
   encoding.commands.push(pass);
   recording.work = pass.work;
   for (const group of groups) replay.current.pushDebugGroup(group);

@@ -8,13 +8,20 @@ export interface Evidence {
   /** Errors that the program has caused so far. */
   readonly errors: number;
   readonly floor: number | undefined;
+  /** Dawn's null backend, whose buffers hold whatever was in memory. */
+  readonly runsNothing: boolean;
 }
 
 const hex = (words: Uint32Array, at: number) =>
   [words[at + 1], words[at]].map((word) => (word as number).toString(16).padStart(8, '0')).join('');
 
 /** Reads one probe's values into it, or says why they are no measurement. */
-function inspect(probe: Probe, words: Uint32Array, { clock, errors }: Evidence): UnknownReason | undefined {
+function inspect(
+  probe: Probe,
+  words: Uint32Array,
+  { clock, errors }: Evidence,
+  now: number,
+): UnknownReason | undefined {
   const { lastRead, foreign } = probe.page as QueryPage;
   const startLow = words[probe.origin + probe.begin * 2] as number;
   const startHigh = words[probe.origin + probe.begin * 2 + 1] as number;
@@ -33,6 +40,8 @@ function inspect(probe: Probe, words: Uint32Array, { clock, errors }: Evidence):
   if (zero) return probe.ifZero;
   const duration = (endHigh - startHigh) * 2 ** 32 + (endLow - startLow);
   if (duration < 0) return 'not_strictly_ordered';
+  // Far longer than the pass has existed: garbage, which would also throw off the clock.
+  if (duration > now - probe.submitted + 1e9) return 'tainted_observation';
   probe.duration = duration;
   probe.ticks = clock.ticks(startLow, startHigh);
   clock.ticks(endLow, endHigh);
@@ -46,12 +55,13 @@ export function decode(probes: readonly Probe[], words: Uint32Array, evidence: E
   let least = last;
   for (const probe of probes) {
     if (!probe.page) continue;
-    const reason = inspect(probe, words, evidence);
+    const found = inspect(probe, words, evidence, now);
+    const reason = evidence.runsNothing ? 'timestamps_unsupported' : found;
     if (!reason) {
       first = Math.min(first, probe.ticks);
       last = Math.max(last, probe.ticks + probe.duration);
       least = Math.max(least, probe.submitted - probe.ticks);
-    } else if (reason === 'not_strictly_ordered') {
+    } else if (reason === 'not_strictly_ordered' || reason === 'tainted_observation') {
       const [start, end] = [probe.begin, probe.end].map((query) => hex(words, probe.origin + query * 2));
       probe.settle(unknown(reason, { rawBits: { start: start as string, end: end as string } }));
     } else probe.settle(unknown(reason));

@@ -34,6 +34,7 @@ export class PassTimer implements Evidence {
   readonly pool: QueryPool;
   readonly clock: DeviceClock;
   errors = 0;
+  runsNothing = false;
   floor: number | undefined;
   /** The program's waits in progress. Each ends with a flush, so a read needs none of its own. */
   waits = 0;
