@@ -3,4 +3,5 @@ export { type Loaded, loadPlugins } from './load';
 export { formatPluginList, type PluginSpec, parsePluginList } from './plugin-list';
 export { type Catalog, type Role, resolvePlugins } from './resolve';
 export { readSpool } from './spool/reader';
-export { type StartOptions, start, warnOnStderr } from './start';
+export { type StartOptions, start } from './start';
+export { warnOnStderr } from './stderr';

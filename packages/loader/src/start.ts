@@ -1,4 +1,3 @@
-import { writeSync } from 'node:fs';
 import { basename } from 'node:path';
 import { isMainThread, threadId } from 'node:worker_threads';
 import { getBus, type Session, type SetupOptions, setup, type Thread } from '@kernspan/core';
@@ -9,6 +8,7 @@ import { loadPlugins } from './load';
 import { parsePluginList } from './plugin-list';
 import { type Catalog, type Role, resolvePlugins } from './resolve';
 import { spoolSubscriber } from './spool/writer';
+import { warnOnStderr } from './stderr';
 
 /** Each field defaults to its environment variable, and has the same syntax. */
 export interface StartOptions {
@@ -22,15 +22,6 @@ export interface StartOptions {
 function thisThread(): Thread {
   const script = basename(process.argv[1] ?? 'node');
   return { pid: process.pid, threadId, name: isMainThread ? script : `worker ${threadId}` };
-}
-
-/** Straight to the descriptor: a worker's `process.stderr` is asynchronous, and a program may replace `console`. */
-export function warnOnStderr(message: string): void {
-  try {
-    writeSync(2, `${message}\n`);
-  } catch {
-    // There is nowhere left to say it.
-  }
 }
 
 const then = <T, U>(value: T | Promise<T>, next: (value: T) => U | Promise<U>) =>

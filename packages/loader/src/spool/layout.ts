@@ -18,6 +18,9 @@ export const monotonicOrigin = (bus: { now(): number }): bigint => originOn(bus,
 
 export const streamName = (pid: number, threadId: number, origin: bigint) => `${pid}_${threadId}_${origin}`;
 
+/** An empty file, which a full disk may still take: the stream's last frames could not be written. */
+export const LOSS_SUFFIX = '.lost';
+
 export const segmentName = (stream: string, segment: number) => `${stream}.${segment}`;
 
 export function parseFirstSegment(file: string): { stream: string; pid: number; origin: bigint } | undefined {

@@ -35,6 +35,8 @@ function readAt(path: string, into: Buffer, position: number): Buffer {
 /** One traced thread's segments. */
 class Stream {
   finished = false;
+  /** Whether the thread itself said that it had finished. */
+  saidGoodbye = false;
   private segment = 0;
   private position = 0;
   // A process in another PID namespace is never seen alive, and must not be taken for dead.
@@ -42,7 +44,7 @@ class Stream {
 
   constructor(
     private readonly path: string,
-    private readonly pid: number,
+    readonly pid: number,
     readonly receiver: Receiver,
   ) {}
 
@@ -56,7 +58,7 @@ class Stream {
       const length = bytes.readUInt32LE(offset);
       const end = offset + layout.FRAME_HEADER_BYTES + length;
       if (end > bytes.length) break;
-      if (length === layout.END_OF_STREAM) this.finished = true;
+      if (length === layout.END_OF_STREAM) this.finished = this.saidGoodbye = true;
       else this.receiver.push(bytes.subarray(end - length, end));
       offset = end;
     }
@@ -88,18 +90,29 @@ export function readSpool(directory: string, bus: Bus): { stop(): Promise<void> 
 
   const discover = () => {
     for (const file of readdirSync(directory)) {
+      if (file.endsWith(layout.LOSS_SUFFIX)) {
+        const message = 'The last events of a traced thread could not be handed over.';
+        bus.report({ code: 'hand_over_failed', level: 'info', message, lostEvents: 1 });
+        rmSync(join(directory, file));
+      }
       const found = layout.parseFirstSegment(file);
       if (!found || streams.has(found.stream)) continue;
       const receiver = new Receiver(bus, { offset: Number(found.origin - origin) });
       streams.set(found.stream, new Stream(join(directory, found.stream), found.pid, receiver));
     }
   };
+  const close = ({ receiver, saidGoodbye, pid }: Stream) => {
+    receiver.close();
+    if (saidGoodbye) return;
+    const message = `A thread of process ${pid} was killed or is still running. What it did after its last hand-over is not in the trace.`;
+    bus.report({ code: 'thread_cut_off', level: 'info', message });
+  };
   const readEach = () => {
     let progressed = false;
     for (const [name, stream] of streams) {
       progressed = stream.read(scratch) || progressed;
       if (!stream.finished) continue;
-      stream.receiver.close();
+      close(stream);
       streams.delete(name);
     }
     return progressed;
@@ -120,7 +133,7 @@ export function readSpool(directory: string, bus: Bus): { stop(): Promise<void> 
       bus.report({ code: 'hand_over_damaged', message, lostEvents: 1 });
     })
     .then(() => {
-      for (const { receiver } of streams.values()) receiver.close();
+      for (const stream of streams.values()) close(stream);
     });
   return {
     stop() {

@@ -1,13 +1,16 @@
-import { closeSync, existsSync, openSync, writeSync, writevSync } from 'node:fs';
+import { closeSync, existsSync, openSync, writeFileSync, writevSync } from 'node:fs';
 import { join } from 'node:path';
 import { threadId } from 'node:worker_threads';
 import { type Bus, messageOf, type Subscriber, type SubscriberHooks } from '@kernspan/core';
 import { createForwarder } from '@kernspan/core/wire';
+import { warnOnStderr } from '../stderr';
 import * as layout from './layout';
 
 export class SpoolWriter {
   /** Why the last frame was refused, if it was. */
   trouble: string | undefined;
+  /** Set for the last frames, which have no later chance. */
+  ignoresBacklog = false;
   private readonly header = Buffer.alloc(layout.FRAME_HEADER_BYTES);
   private descriptor: number | undefined;
   private segment = 0;
@@ -47,8 +50,8 @@ export class SpoolWriter {
   }
 
   private openSegment(): number {
-    if (existsSync(this.path(this.segment - layout.MAX_UNREAD_SEGMENTS)))
-      throw new Error('the reader is far behind');
+    const farBehind = existsSync(this.path(this.segment - layout.MAX_UNREAD_SEGMENTS));
+    if (farBehind && !this.ignoresBacklog) throw new Error('the reader is far behind');
     return openSync(this.path(this.segment), 'wx', 0o600);
   }
 
@@ -70,12 +73,13 @@ export function spoolSubscriber(directory: string, bus: Bus): Subscriber {
     init(context) {
       const { flush } = forwarder.init(context) as SubscriberHooks;
       const finish = () => {
+        writer.ignoresBacklog = true;
         flush?.();
-        const { trouble } = writer;
-        if (!trouble) return writer.close();
+        if (!writer.trouble) return writer.close();
         // With no folder, the run is over and this process has outlived it.
-        if (existsSync(directory))
-          writeSync(2, `kernspan: the last events of process ${process.pid} were lost: ${trouble}\n`);
+        if (!existsSync(directory)) return;
+        warnOnStderr(`kernspan: the last events of process ${process.pid} were lost: ${writer.trouble}`);
+        writeFileSync(join(directory, stream + layout.LOSS_SUFFIX), '');
       };
       return { flush, finish };
     },

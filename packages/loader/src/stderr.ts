@@ -1,0 +1,10 @@
+import { writeSync } from 'node:fs';
+
+/** Straight to the descriptor: a worker's `process.stderr` is asynchronous, and a program may replace `console`. */
+export function warnOnStderr(message: string): void {
+  try {
+    writeSync(2, `${message}\n`);
+  } catch {
+    // There is nowhere left to say it.
+  }
+}
