@@ -1,7 +1,9 @@
 import { KernspanError, printable } from '@kernspan/core';
 import { Command, CommanderError } from 'commander';
 import { version } from '../package.json';
+import { addDiffCommand } from './commands/diff';
 import { addDoctorCommand } from './commands/doctor';
+import { addReportCommand } from './commands/report';
 import { addRunCommand } from './commands/run';
 
 /** The exit status for a mistake in the command line, the configuration or an input file. */
@@ -16,6 +18,8 @@ const program = new Command('kernspan')
 
 // Each command's module only declares it, and imports its work when it runs.
 addRunCommand(program);
+addReportCommand(program);
+addDiffCommand(program);
 addDoctorCommand(program);
 
 program.parseAsync().catch((error: unknown) => {

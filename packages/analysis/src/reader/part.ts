@@ -11,11 +11,11 @@ export interface TraceHeader {
   readonly version: number;
   /** The moment that event times count from, in epoch nanoseconds. */
   readonly origin: bigint;
+  /** The same in all the files of one trace. */
+  readonly id: string;
 }
 
 interface PartHeader extends TraceHeader {
-  /** The same in all the files of one trace. */
-  readonly id: string;
   readonly part: number;
 }
 

@@ -94,8 +94,8 @@ export async function readTrace(inputs: readonly string[], handlers: ReadHandler
   const parts = inputs.map((input) => new Part(input));
   try {
     await arrange(parts);
-    const { version = 1, origin = 0n } = parts[0]?.header ?? {};
-    await handlers.onHeader?.({ version, origin });
+    const { version = 1, origin = 0n, id = '' } = parts[0]?.header ?? {};
+    await handlers.onHeader?.({ version, origin, id });
     const gaps = await decodeParts(parts, handlers);
     return { complete: gaps.length === 0, gaps };
   } finally {

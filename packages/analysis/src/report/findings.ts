@@ -32,11 +32,11 @@ function workingPeriod({ report, feeding, deviceSpanNs }: Evidence) {
   return { spanNs, busyNs: breakdown.deviceBusyNs };
 }
 
-/** A software adapter shares the CPU, so much of its busy time can be stalls. Its median calls show the work. */
-function workOf({ queues, kernels, breakdown }: Evidence['report']): number {
+/** A software adapter shares the CPU, so much of its busy time can be stalls. Its `typical` calls show the work. */
+function workOf({ queues, kernels, breakdown }: Evidence['report'], typical: 'p50Ns' | 'minNs'): number {
   if (!queues[0]?.software) return breakdown.deviceBusyNs;
   return kernels.reduce(
-    (sum, row) => sum + row.timed * ((row.nearResolution ? row.meanNs : row.p50Ns) ?? 0),
+    (sum, row) => sum + row.timed * (row[row.nearResolution ? 'meanNs' : typical] ?? 0),
     0,
   );
 }
@@ -49,13 +49,14 @@ const roundTrips: Rule = (evidence) => {
   // Copies that share one wait are one trip. Some backends see no waits at all.
   const trips = waits.length || !evidence.feeding.inferred ? Math.min(copies, waited) : copies;
   const bytesEach = readbacks.reduce((sum, row) => sum + (row.bytes ?? 0), 0) / copies;
-  const workEach = workOf(evidence.report) / trips;
+  // Each trip wakes a software adapter's threads, so that even the median call can be a stall.
+  const workEach = workOf(evidence.report, 'minNs') / trips;
   if (trips < 100 || trips <= 2 * (frames?.count ?? 0) || bytesEach > 2 ** 16 || workEach > MILLISECOND)
     return;
   const period = workingPeriod(evidence);
   if (period && workEach * trips > 0.8 * period.spanNs) return;
   const waiting = waits.length ? ` The program waited ${formatDuration(totalOf(waits))} in all.` : '';
-  const work = period ? `, with ${formatDuration(workEach)} of device work for each` : '';
+  const work = period ? `, with ${formatDuration(period.busyNs / trips)} of device time for each` : '';
   return {
     id: 'round_trips',
     title: 'Many small readback round trips',
@@ -69,7 +70,7 @@ const smallSubmits: Rule = (evidence) => {
   const period = workingPeriod(evidence);
   const { submissions, inferred } = evidence.feeding;
   if (!period || submissions < 200) return;
-  const [workEach, interval] = [workOf(evidence.report) / submissions, period.spanNs / submissions];
+  const [workEach, interval] = [workOf(evidence.report, 'p50Ns') / submissions, period.spanNs / submissions];
   if (workEach > 100 * MICROSECOND || workEach > 0.7 * interval || interval > 2 * MILLISECOND) return;
   const commonest = evidence.report.kernels.toSorted((a, b) => b.count - a.count)[0];
   const cuda = evidence.report.queues[0]?.backend === 'cuda';

@@ -1,0 +1,38 @@
+import { type Command, Option } from 'commander';
+import { parseDuration, parseRowCount, parseWarmup } from './values';
+
+export function addReportCommand(program: Command): void {
+  program
+    .command('report')
+    .description('Summarise a trace: where the time went, findings, and a row for each kernel')
+    .argument('<files...>', 'a trace, its rotated files, or - for the standard input')
+    .addOption(
+      new Option('-f, --format <format>', "default: by the output's extension, else table").choices([
+        'table',
+        'json',
+        'csv',
+        'markdown',
+        'html',
+      ]),
+    )
+    .option('-o, --output <file>', 'write here instead of to the standard output')
+    .addOption(
+      new Option('--sort <column>', 'the order of rows')
+        .choices(['total', 'mean', 'p50', 'p95', 'count', 'name'])
+        .default('total'),
+    )
+    .option('--top <count>', 'the most rows in each table, or "all"', parseRowCount)
+    .option('--filter <pattern>', 'only rows whose names match, as in "matmul,conv*,!*bias*"')
+    .option(
+      '--from <time>',
+      'only tasks that start at or after this time in the trace, as in 1.5s',
+      parseDuration,
+    )
+    .option('--to <time>', 'only tasks that start before this time in the trace', parseDuration)
+    .option(
+      '--skip-warmup <calls|time>',
+      "leave out each kernel's first calls (10), or the start of the GPU work (500ms)",
+      parseWarmup,
+    )
+    .action(async (files, options) => (await import('./report')).report(files, options));
+}

@@ -1,0 +1,143 @@
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import json from '@kernspan/subscriber-json';
+import { play } from '@kernspan/testing';
+import { kernspan, project } from 'kernspan-test-support';
+import { describe, expect, test } from 'vitest';
+
+const script = (matmulNs = 1e6, repeat = 50) => [
+  { task: 'matmul', deviceNs: matmulNs, repeat },
+  { task: '</script>add', deviceNs: 1e5, repeat: 2 * repeat },
+  { task: 'blank', unknown: 'empty_command', repeat: 2 },
+];
+
+/** A project with a trace at each of the given paths. */
+async function traced(scripts) {
+  const cwd = project();
+  for (const [name, steps] of Object.entries(scripts)) await play(json, steps, { path: join(cwd, name) });
+  return {
+    cwd,
+    read: (name) => readFileSync(join(cwd, name), 'utf8'),
+    run: (args, options = {}) => kernspan(args.split(' '), { cwd, ...options }),
+  };
+}
+
+describe('kernspan report', () => {
+  test('leads with the wall time, and prints the JSON of the design', async () => {
+    const { run } = await traced({ 't.json': script() });
+    expect(await run('report t.json')).toMatchObject({
+      status: 0,
+      stderr: '',
+      stdout: expect.stringMatching(/^Wall time[\s\S]*\nmatmul +50 +50\.0 ms/),
+    });
+    expect(JSON.parse((await run('report t.json --format json')).stdout)).toMatchObject({
+      version: 1,
+      complete: true,
+      tasks: { total: 152, timed: 150, unknown: { empty_command: 2 }, dropped: 0 },
+      queues: [{ backend: 'scripted', busyNs: 6e7, spanNs: 6e7, sumNs: 6e7 }],
+      kernels: [
+        { name: 'matmul', count: 50, timed: 50, totalNs: 5e7, meanNs: 1e6, p50Ns: 1e6, p95Ns: 1e6 },
+        { name: '</script>add' },
+        { name: 'blank', count: 2, timed: 0, totalNs: null, meanNs: null, p50Ns: null, p95Ns: null },
+      ],
+    });
+  });
+
+  test("takes the format from the output's extension", async () => {
+    const { run, read } = await traced({ 't.json': script() });
+    const starts = { 'out/r.csv': /^section,name,/, 'r.md': /^\| Wall time/ };
+    for (const [name, start] of Object.entries(starts)) {
+      expect(await run(`report t.json -o ${name}`)).toMatchObject({ status: 0, stdout: '' });
+      expect(read(name)).toMatch(start);
+    }
+  });
+
+  test('applies its flags', async () => {
+    const { run } = await traced({ 't.json': script() });
+    const rows = async (flags) =>
+      JSON.parse((await run(`report t.json -f json ${flags}`)).stdout).kernels.map(
+        ({ name, count }) => `${name} ${count}`,
+      );
+    expect(await rows('--sort count --top 1 --skip-warmup 10')).toEqual(['</script>add 90']);
+    expect(await rows('--filter mat --from 10ms --to 0.02s')).toEqual(['matmul 10']);
+  });
+
+  test('reads gzip from the standard input, and says that a cut-off file is incomplete', async () => {
+    const { run, read } = await traced({ 't.json': script() });
+    const text = read('t.json');
+    expect((await run('report -', { input: gzipSync(text) })).stdout).toBe(
+      (await run('report t.json')).stdout,
+    );
+    expect((await run('report -', { input: text.slice(0, text.length / 2) })).stdout).toMatch(
+      /cut off[\s\S]*incomplete/,
+    );
+  });
+
+  test('ends quietly when its reader has left', async () => {
+    const running = (await traced({ 't.json': script() })).run('report t.json');
+    running.child.stdout.destroy();
+    expect(await running).toMatchObject({ status: 0, stderr: '' });
+  });
+
+  test.each([
+    ['missing.json', 'does not exist'],
+    ['t.json -o ./t.json', 'would be overwritten'],
+    ['t.json -o t.json/r.txt', 'Cannot write'],
+    ['t.json --from 5', 'with its unit'],
+    ['t.json --from 2s --to 1s', 'range is empty'],
+    ['t.json --top 0', 'above 0'],
+    ['t.json --filter kind:kernal', 'Did you mean "kernel"'],
+  ])('refuses %s', async (args, cause) => {
+    const { run, read } = await traced({ 't.json': script() });
+    const before = read('t.json');
+    const { status, stderr } = await run(`report ${args}`);
+    expect([status, stderr, read('t.json')]).toEqual([2, expect.stringContaining(cause), before]);
+    expect(stderr).not.toMatch(/\n +at /);
+  });
+});
+
+describe('kernspan diff', () => {
+  test('exits 0, 1 and 2', async () => {
+    const { run } = await traced({ 'a.json': script(), 'b.json': script(1.2e6), 'few.json': script(1e6, 2) });
+    const outcome = async (args) => {
+      const { status, stdout, stderr } = await run(`diff ${args}`);
+      return `${status} ${stdout}${stderr}`;
+    };
+    expect(await outcome('a.json b.json --fail-above 10')).toMatch(
+      /^1 Regression above 10%: matmul \(\+20\.0%\)[\s\S]*one trace a side/,
+    );
+    expect(await outcome('b.json a.json --fail-above 10%')).toMatch(/^0 No [\s\S]*matmul +faster/);
+    expect(await outcome('a.json b.json --fail-above 10 --filter add')).toMatch(/^0 No regression/);
+    expect(await outcome('a.json few.json --fail-above 10')).toMatch(
+      /^2 Cannot compare[\s\S]*Too few samples/,
+    );
+    expect(await outcome('a.json missing.json')).toMatch(/^2 kernspan: missing.json does not exist/);
+    expect(await outcome('a.json b.json --fail-above much')).toMatch(/^2 .*percentage/);
+  });
+
+  test('takes folders of runs, counts rotated files as one run, and writes Markdown', async () => {
+    const { cwd, run, read } = await traced({
+      'before/1.json': script(1e6),
+      'before/2.json': script(1.01e6),
+      'before/3.json': script(0.99e6),
+      'after/1.json': script(1.3e6),
+      'after/2.json': script(1.31e6),
+    });
+    await play(json, script(1.29e6, 500), { path: join(cwd, 'after/3.json'), rotateMb: 0.2 });
+    writeFileSync(join(cwd, 'after/notes.txt'), 'Not a trace.');
+    expect(readdirSync(join(cwd, 'after')).length).toBeGreaterThan(4);
+    expect(await run('diff before after --fail-above 10 -o pr.md')).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining('matmul'),
+    });
+    expect(read('pr.md')).toMatch(
+      /\| \*\*matmul\*\* \| REGRESSED \| \+30\.0% [\s\S]*3 runs before and 3 after/,
+    );
+    mkdirSync(join(cwd, 'empty'));
+    expect(await run('diff before empty')).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining('holds no .json'),
+    });
+  });
+});

@@ -1,0 +1,13 @@
+// Each step creates two buffers and destroys only one.
+import { device, GPUBufferUsage, idle, workOf } from './gpu.mjs';
+
+const step = await workOf('decode', 2);
+const usage = GPUBufferUsage.STORAGE;
+for (let chunk = 0; chunk < 40; chunk++) {
+  const scratch = device.createBuffer({ label: 'scratch', size: 2 ** 20, usage });
+  device.createBuffer({ label: 'attention cache', size: 2 ** 20, usage });
+  step();
+  scratch.destroy();
+}
+await idle();
+device.destroy();
