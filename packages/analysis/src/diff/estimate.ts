@@ -4,7 +4,7 @@ import jStat from 'jstat';
 import type { KernelRow } from '../report/types';
 import type { KernelChange } from './types';
 
-export const MIN_CALLS = 5;
+export const MIN_CALLS = 4;
 /** What one trace cannot show: the least by which a kernel's mean is taken to vary from run to run. */
 export const ASSUMED_RUN_NOISE = 0.01;
 /** Capped means come from buckets, and are no finer than this. */

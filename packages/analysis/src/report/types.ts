@@ -80,6 +80,7 @@ export interface CompileRow extends TaskRow {
 
 /** The buffers or textures of one label and site. Where labels differ only in numbers, `#` stands for those. */
 export interface MemoryGroup {
+  /** `(no label)` where the program gave none. */
   label: string;
   kind: 'buffer' | 'texture';
   site: Site | null;

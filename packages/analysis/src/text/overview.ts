@@ -3,6 +3,9 @@ import { type Block, type Fact, type Row, type Table, table } from './blocks';
 import { formatCount, formatDuration, formatShare, listed, plural, UNKNOWN } from './units';
 
 const MAX_QUEUES_SHOWN = 4;
+const API_CALLS: readonly TaskRow['kind'][] = ['wait', 'compile', 'copy', 'fill', 'alloc'];
+
+const countOf = (rows: readonly TaskRow[]) => rows.reduce((sum, row) => sum + row.count, 0);
 
 export const totalOf = (rows: readonly TaskRow[]) => rows.reduce((sum, row) => sum + (row.totalNs ?? 0), 0);
 
@@ -19,7 +22,7 @@ export function formatMean({ meanNs, meanErrorNs, nearResolution, resolutionNs }
 
 function noteOf(row: TaskRow): string {
   return [
-    row.kernels.length && `holds ${listed(row.kernels, 8)}`,
+    row.kernels.length && `holds ${listed(row.kernels, 24)}`,
     row.timed && row.timed < row.count && `${formatCount(row.count - row.timed)} not timed`,
     row.merged && 'too many names: the smallest rows were merged, early calls of other rows perhaps too',
   ]
@@ -45,7 +48,7 @@ export function kernelTable(kernels: readonly TaskRow[], total: number, top = In
   );
   const rest = kernels.slice(top);
   if (rest.length) {
-    const count = formatCount(rest.reduce((sum, row) => sum + row.count, 0));
+    const count = formatCount(countOf(rest));
     const time = totalOf(rest);
     const figures = time ? [formatDuration(time), formatShare(time / total)] : [];
     rows.push({ cells: [`${formatCount(rest.length)} more`, count, ...figures], tone: 'quiet' });
@@ -81,12 +84,12 @@ export function overviewFacts({ queues, tasks, kernels, lostEvents, complete }: 
   add(
     tasks.timed,
     'Clock',
-    `resolution ${formatDuration(worst('resolutionNs'))}, placed on the host's clock within ±${formatDuration(worst('uncertaintyNs'))}`,
+    `resolution ${formatDuration(worst('resolutionNs'))}, aligned to the host within ±${formatDuration(worst('uncertaintyNs'))}`,
   );
   add(
     floor,
     'Floor',
-    `the least work reads ${formatDuration(floor)}${kernels.some((row) => row.nearFloor) ? '; * marks rows close to it' : ''}`,
+    `the least work reads ${formatDuration(floor)}${kernels.some((row) => row.nearFloor) ? '; * marks rows near it' : ''}`,
   );
   add(
     tasks.total,
@@ -129,10 +132,17 @@ export const otherWorkTable = (rows: readonly TaskRow[], limit: number): Block[]
 export function overviewBlocks(overview: Overview, other: readonly TaskRow[], top: number): Block[] {
   const { kernels } = overview;
   const facts = overviewFacts(overview);
+  // Beside kernels, the host's calls into the API take one line. The report has their rows.
+  const calls = other.filter((row) => kernels.length && !row.onDevice && API_CALLS.includes(row.kind));
+  const sums = API_CALLS.flatMap((kind) => {
+    const rows = calls.filter((row) => row.kind === kind);
+    return rows.length ? `${formatDuration(totalOf(rows))} in ${plural(countOf(rows), `${kind} call`)}` : [];
+  });
+  if (sums.length) facts.unshift(['Host', sums.join(', ')]);
+  const rest = other.filter((row) => !calls.includes(row));
   return [
     ...(kernels.length ? [kernelTable(kernels, totalOf(kernels), top)] : []),
-    // Beside kernels, other work is only a pointer to the report.
-    ...otherWorkTable(other, kernels.length ? Math.min(top, 5) : top),
+    ...otherWorkTable(rest, kernels.length ? Math.min(top, 5) : top),
     ...(facts.length ? [{ facts }] : []),
   ];
 }

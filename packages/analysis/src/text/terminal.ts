@@ -9,8 +9,9 @@ export interface TerminalStyle {
 
 const CODES: Record<Tone, number> = { heading: 1, quiet: 2, bad: 31, good: 32, warning: 33 };
 const PROSE_WIDTH = 120;
-/** With less room than this beside the figures, a long name gets a line of its own instead of being cut. */
-const MIN_NAME_WIDTH = 28;
+/** With less room than this beside the figures, names get lines of their own instead of being cut. */
+const MIN_NAME_WIDTH = 24;
+const LOG_NAME_WIDTH = 72;
 // string-width alone would take most of the console's share of the browser bundle.
 const WIDE = /[\p{sc=Han}\p{sc=Hangul}\p{EPres}\u3000-\u30ff\uff01-\uff60]/gu;
 
@@ -72,15 +73,18 @@ export function renderTerminal(
     );
     const needed = () => widths.reduce((sum, next) => sum + next + 2, 0);
     while (widths.length > 1 && needed() > width) widths.pop();
-    const room = Math.min(longest, width - needed(), 72);
-    const cut = room >= MIN_NAME_WIDTH && width < Infinity;
-    return all.flatMap(({ cells: [whole = '', ...figures], note, tone, depth = 0 }) => {
+    const room = Math.min(longest, width === Infinity ? LOG_NAME_WIDTH : width - needed());
+    const stacked = room < Math.min(longest, MIN_NAME_WIDTH);
+    const distinct = (size: number) => new Set(all.map(({ cells }) => fit(cells[0] ?? '', size))).size;
+    // Two names must never look alike for being cut.
+    const cut = !stacked && width < Infinity && distinct(room) === distinct(width);
+    return all.flatMap(({ cells: [whole = '', ...figures], note, tone, depth = 0 }, index) => {
       const name = fit(whole, cut ? room : width);
       const rest = widths
         .map((size, at) => `  ${padding(figures[at] ?? '', size)}${figures[at] ?? ''}`)
         .join('');
-      const lines =
-        widthOf(name) > room ? [name, padding('', room) + rest] : [name + padding(name, room) + rest];
+      const ownLine = widthOf(name) > room || (stacked && index > 0 && figures.length > 0);
+      const lines = ownLine ? [name, padding('', room) + rest] : [name + padding(name, room) + rest];
       return [
         ...lines.map((line) => paint(line.trimEnd(), tone)),
         ...(note ? prose(note, 'quiet', 2 + 2 * depth) : []),
