@@ -185,3 +185,20 @@ test('with more names and queues than it keeps, the books balance and a late slo
   expect([sum(kernels, 'totalNs'), sum(queues, 'sumNs')]).toEqual([2.6 * MS, 2.6 * MS]);
   expect(formatSummary(run.builder, { top: 20 }).split('\n').length).toBeLessThan(40);
 });
+
+test('names that would look alike when cut are shown whole', () => {
+  const run = summed();
+  const names = ['float', 'int32'].map(
+    (type) => `vectorized_elementwise_kernel<${type}>_contiguous_unrolled`,
+  );
+  for (const name of names) run.kernel(name, 0, MS);
+  for (const name of names) expect(formatSummary(run.builder, { width: 80 })).toContain(name);
+});
+
+test("beside kernels, the host's calls take one line", () => {
+  const run = summed();
+  run.kernel('step', 0, MS);
+  for (const name of ['a', 'b']) run.host('compile', name, 0, MS);
+  run.host('wait', 'map', 0, 3 * MS);
+  expect(formatSummary(run.builder)).toMatch(/^Host +3\.00 ms in 1 wait call, 2\.00 ms in 2 compile calls$/m);
+});

@@ -4,6 +4,7 @@ import type { Memory, MemoryGroup } from './types';
 
 const MAX_GROUPS = 2048;
 const MAX_STEPS = 1024;
+export const NO_LABEL = '(no label)';
 
 export interface GroupHistory {
   readonly group: MemoryGroup;
@@ -74,7 +75,7 @@ export class MemoryUse {
   private addToGroup({ attributes, site }: CounterEvent, kind: MemoryGroup['kind'], selected: boolean): void {
     const delta = attributes?.delta;
     if (typeof delta !== 'number') return;
-    const label = String(attributes?.label || '(no label)');
+    const label = String(attributes?.label || NO_LABEL);
     const pattern = label.replace(/\d+/g, '#');
     const history =
       entryOf(this.histories, `${kind} ${site?.id} ${pattern}`, MAX_GROUPS, () =>

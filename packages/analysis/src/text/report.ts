@@ -1,3 +1,4 @@
+import { NO_LABEL } from '../report/memory';
 import type { DiagnosticRow, Finding, Memory, Report, Spread } from '../report/types';
 import type { TaskRow } from '../summary/types';
 import { type Block, type Fact, type Row, table } from './blocks';
@@ -65,19 +66,21 @@ function memoryUse(memory: Memory | null, limit: number): Block[] {
   const all: Row = {
     cells: ['All', '', '', formatBytes(memory.peakBytes), formatBytes(memory.leftoverBytes)],
   };
-  const groups = memory.groups.map(
-    ({ label, kind, created, freed, peakBytes, leftoverBytes, site }): Row => ({
-      cells: [
-        label,
-        formatCount(created),
-        formatCount(freed),
-        formatBytes(peakBytes),
-        formatBytes(leftoverBytes),
-      ],
+  const groups = memory.groups.map(({ label, kind, created, freed, peakBytes, leftoverBytes, site }): Row => {
+    const place = site && formatSite(site);
+    const [name, note] = label === NO_LABEL && place ? [place] : [label, place];
+    const figures = [
+      formatCount(created),
+      formatCount(freed),
+      formatBytes(peakBytes),
+      formatBytes(leftoverBytes),
+    ];
+    return {
+      cells: [kind === 'texture' ? `texture: ${name}` : name, ...figures],
       depth: 1,
-      note: [kind === 'texture' && kind, site && formatSite(site)].filter(Boolean).join(', '),
-    }),
-  );
+      note: note ?? undefined,
+    };
+  });
   return table(
     ['Memory', 'Created', 'Freed', 'Peak', 'Left over'],
     [all, ...groups],

@@ -19,7 +19,8 @@ export const formatBytes = (bytes: number): string => scaled(bytes, 1024, ['B', 
 // `toLocaleString` would load locale data, which takes longer than the rest of a summary.
 export const formatCount = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ',');
 
-export const formatShare = (share: number): string => `${(share * 100).toFixed(1)}%`;
+export const formatShare = (share: number): string =>
+  share > 0 && share < 0.0005 ? '<0.1%' : `${(share * 100).toFixed(1)}%`;
 
 export const plural = (count: number, noun: string): string =>
   `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
