@@ -3,8 +3,10 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import json from '@kernspan/subscriber-json';
 import { play } from '@kernspan/testing';
-import { kernspan, project } from 'kernspan-test-support';
+import { cli, exec, findProgram, kernspan, lacks, project } from 'kernspan-test-support';
 import { describe, expect, test } from 'vitest';
+
+const terminal = process.platform === 'linux' && findProgram('script');
 
 const script = (matmulNs = 1e6, repeat = 50) => [
   { task: 'matmul', deviceNs: matmulNs, repeat },
@@ -73,6 +75,21 @@ describe('kernspan report', () => {
       /cut off[\s\S]*incomplete/,
     );
   });
+
+  test.skipIf(lacks(terminal))(
+    'shows progress on a terminal when reading is slow, and clears it',
+    async () => {
+      const { cwd } = await traced({ 't.json': script(1e6, 1000) });
+      // More than a pipe holds comes first, so the pause begins only once reading has.
+      const slowly = '(head -c 400000 t.json; sleep 0.7; tail -c +400001 t.json)';
+      const command = `${slowly} | "${process.execPath}" "${cli}" report -`;
+      const { stdout } = await exec(terminal, ['-qec', command, '/dev/null'], {
+        cwd,
+        env: { TERM: 'xterm', NO_COLOR: '1' },
+      });
+      expect(stdout.replaceAll('\r\x1b[K', '|')).toMatch(/\|Reading: [\d.]+ KiB.*\|Wall time/);
+    },
+  );
 
   test('ends quietly when its reader has left', async () => {
     const running = (await traced({ 't.json': script() })).run('report t.json');

@@ -200,5 +200,5 @@ test("beside kernels, the host's calls take one line", () => {
   run.kernel('step', 0, MS);
   for (const name of ['a', 'b']) run.host('compile', name, 0, MS);
   run.host('wait', 'map', 0, 3 * MS);
-  expect(formatSummary(run.builder)).toMatch(/^Host +3\.00 ms in 1 wait call, 2\.00 ms in 2 compile calls$/m);
+  expect(formatSummary(run.builder)).toMatch(/^Host +in calls: wait 3\.00 ms, compile 2\.00 ms$/m);
 });

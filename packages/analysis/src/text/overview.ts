@@ -136,9 +136,9 @@ export function overviewBlocks(overview: Overview, other: readonly TaskRow[], to
   const calls = other.filter((row) => kernels.length && !row.onDevice && API_CALLS.includes(row.kind));
   const sums = API_CALLS.flatMap((kind) => {
     const rows = calls.filter((row) => row.kind === kind);
-    return rows.length ? `${formatDuration(totalOf(rows))} in ${plural(countOf(rows), `${kind} call`)}` : [];
+    return rows.length ? `${kind} ${formatDuration(totalOf(rows))}` : [];
   });
-  if (sums.length) facts.unshift(['Host', sums.join(', ')]);
+  if (sums.length) facts.unshift(['Host', `in calls: ${sums.join(', ')}`]);
   const rest = other.filter((row) => !calls.includes(row));
   return [
     ...(kernels.length ? [kernelTable(kernels, totalOf(kernels), top)] : []),
