@@ -24,6 +24,8 @@ export class LiveBus implements Bus {
   readonly sites = new SiteTable();
   readonly queues = new Map<number, LiveQueue | { announcement: QueueEvent<'queue_create'> }>();
   readonly subscriptions = new Set<Subscription>();
+  /** Those of the latest session to finish, so that `status` still gives their losses. */
+  finished: readonly Subscription[] = [];
   readonly dispatcher = new Dispatcher(
     () => this.refresh(),
     (lostEvents) =>
@@ -146,7 +148,7 @@ export class LiveBus implements Bus {
       lostEvents: this.books.lostEvents,
       liveQueues: this.queues.size,
       paused: this.paused,
-      subscribers: [...this.subscriptions].map(({ name, failed, lostEvents }) => ({
+      subscribers: [...this.finished, ...this.subscriptions].map(({ name, failed, lostEvents }) => ({
         name,
         failed,
         lostEvents,

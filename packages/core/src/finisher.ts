@@ -49,6 +49,7 @@ export class Finisher {
     }
     if (bus.filter === this.filter) bus.filter = undefined;
     bus.flush();
+    if (subscriptions.length > 0) bus.finished = subscriptions;
     const finishing = subscriptions.map((subscription) => {
       subscription.detach();
       bus.subscriptions.delete(subscription);

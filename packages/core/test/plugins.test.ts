@@ -76,12 +76,13 @@ describe('a faulty subscriber harms nobody', () => {
     expect(bus.status().lostEvents).toBe(0);
   });
 
-  test("its own losses are counted as its own, and not as the capture's", () => {
+  test("its own losses are counted as its own, and not as the capture's", async () => {
     const lossy = plugin('lossy', ({ on, report }) =>
       on('task_end', () => report({ code: 'disk_full', message: 'Full.', lostEvents: 1 })),
     );
-    const { bus, warnings } = traced([lossy]);
+    const { bus, warnings, session } = traced([lossy]);
     work(bus);
+    await session.finish();
     expect(warnings).toEqual(['kernspan: Full.']);
     expect(bus.status()).toMatchObject({
       lostEvents: 0,
