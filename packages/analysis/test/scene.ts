@@ -58,12 +58,12 @@ export function scene({ queue = {}, sink = undefined, ...options } = {}) {
     },
     /** Both ends are rounded down to the clock's step. Returns the task's ID. */
     kernel(name, start, end, fields = {}) {
-      const { resolution = 1, submitted = start, floor } = fields;
+      const { resolution = 1, submitted = start, uncertainty = 500, floor } = fields;
       const [from, to] = [start, end].map((time) => Math.floor(time / resolution) * resolution);
       const begin = Math.floor(submitted);
       settle(
         submit(name, begin, begin, true, fields),
-        measured({ start: from, end: to, clock: 'gpu', resolution, uncertainty: 500, floor }),
+        measured({ start: from, end: to, clock: 'gpu', resolution, uncertainty, floor }),
       );
       return lastId;
     },

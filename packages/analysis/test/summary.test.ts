@@ -202,3 +202,9 @@ test("beside kernels, the host's calls take one line", () => {
   run.host('wait', 'map', 0, 3 * MS);
   expect(formatSummary(run.builder)).toMatch(/^Host +in calls: wait 3\.00 ms, compile 2\.00 ms$/m);
 });
+
+test('one badly placed task does not hide how well the rest are placed', () => {
+  const run = summed();
+  times(100, (index) => run.kernel('step', 0, MS, { uncertainty: index ? 0 : 9 * MS }));
+  expect(formatSummary(run.builder)).toContain('within ±90.0 µs (worst ±9.00 ms)');
+});

@@ -11,6 +11,7 @@ export class QueueTally {
   private clock: string | null = null;
   private resolution = 0;
   private uncertainty = 0;
+  private uncertaintySum = 0;
   private floor = 0;
 
   constructor(private readonly queue?: QueueEvent) {}
@@ -20,6 +21,7 @@ export class QueueTally {
     this.timed++;
     this.sum += end - start;
     this.coverage.add(start, end, intervalLimit);
+    this.uncertaintySum += uncertainty;
     this.clock ??= timing.clock;
     if (resolution > this.resolution) this.resolution = resolution;
     if (uncertainty > this.uncertainty) this.uncertainty = uncertainty;
@@ -49,6 +51,7 @@ export class QueueTally {
       resolutionNs: ifTimed(this.resolution),
       uncertaintyNs: ifTimed(this.uncertainty),
       floorNs: this.floor || null,
+      meanUncertaintyNs: ifTimed(Math.round(this.uncertaintySum / timed)),
     };
   }
 }

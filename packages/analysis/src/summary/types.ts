@@ -36,6 +36,7 @@ export interface QueueRow {
   resolutionNs: number | null;
   uncertaintyNs: number | null;
   floorNs: number | null;
+  meanUncertaintyNs: number | null;
 }
 
 /** The tasks of one name. Times are null when none of them was timed. */

@@ -70,7 +70,7 @@ export function overviewFacts({ queues, tasks, kernels, lostEvents, complete }: 
   const used = queues.filter((queue) => queue.tasks).sort((a, b) => (b.busyNs ?? 0) - (a.busyNs ?? 0));
   const facts = used.slice(0, MAX_QUEUES_SHOWN).map((queue) => queueFact(queue, used.length > 1));
   const add = (when: unknown, ...fact: Fact) => when && facts.push(fact);
-  const worst = (key: 'resolutionNs' | 'uncertaintyNs' | 'floorNs') =>
+  const worst = (key: 'resolutionNs' | 'uncertaintyNs' | 'meanUncertaintyNs' | 'floorNs') =>
     used.reduce((most, queue) => Math.max(most, queue[key] ?? 0), 0);
   const adapters = new Set(
     used.map((queue) => `${queue.device ?? UNKNOWN} (${queue.backend}${queue.software ? ', software' : ''})`),
@@ -78,13 +78,16 @@ export function overviewFacts({ queues, tasks, kernels, lostEvents, complete }: 
   const reasons = Object.entries(tasks.unknown).map(([reason, count]) => `${formatCount(count)} ${reason}`);
   const unknown = tasks.total - tasks.timed - tasks.dropped;
   const floor = worst('floorNs');
+  const [usual, most] = [worst('meanUncertaintyNs'), worst('uncertaintyNs')];
+  const placement =
+    most > 2 * usual ? `${formatDuration(usual)} (worst ±${formatDuration(most)})` : formatDuration(most);
 
   add(used.length > MAX_QUEUES_SHOWN, '', `and ${formatCount(used.length - MAX_QUEUES_SHOWN)} more`);
   add(adapters.size, 'Adapter', listed([...adapters], MAX_QUEUES_SHOWN));
   add(
     tasks.timed,
     'Clock',
-    `resolution ${formatDuration(worst('resolutionNs'))}, aligned to the host within ±${formatDuration(worst('uncertaintyNs'))}`,
+    `resolution ${formatDuration(worst('resolutionNs'))}, aligned to the host within ±${placement}`,
   );
   add(
     floor,
