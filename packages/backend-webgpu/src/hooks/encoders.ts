@@ -2,7 +2,7 @@ import type { Attributes, Task } from '@kernspan/core';
 import type { TracedDevice } from '../device';
 import { withoutCounter } from '../names';
 import { NO_GROUPS, type Pass } from '../pass';
-import { setState, stateOf } from '../patch';
+import { type Patcher, setState, stateOf } from '../patch';
 import { extentBytes } from '../texture-size';
 import type { HookContext } from './context';
 import { MAP_READ, MAP_WRITE, type Resource, transferAttributes } from './resources';
@@ -33,10 +33,21 @@ export class Encoding {
   ) {}
 }
 
-export const pushGroup = (groups: readonly string[], label: string) => [
-  ...groups,
-  withoutCounter(`${label}`),
-];
+type Grouped = { groups: readonly string[] };
+
+/** Keeps a state's `groups` up to date. They are replaced and never changed, so that passes can keep them. */
+export function trackDebugGroups(patcher: Patcher, owner: object | undefined): void {
+  patcher.on(owner, 'pushDebugGroup', {
+    after(state: Grouped, [label]: [string]) {
+      state.groups = [...state.groups, withoutCounter(`${label}`)];
+    },
+  });
+  patcher.on(owner, 'popDebugGroup', {
+    after(state: Grouped) {
+      state.groups = state.groups.slice(0, -1);
+    },
+  });
+}
 
 type End = GPUBuffer & Partial<GPUTexelCopyBufferInfo & GPUTexelCopyTextureInfo>;
 
@@ -55,16 +66,7 @@ export function hookEncoders({ bus, patcher, prototype }: HookContext): void {
       encoding.frozen = true;
     },
   });
-  patcher.on(encoders, 'pushDebugGroup', {
-    after(encoding: Encoding, [label]: [string]) {
-      encoding.groups = pushGroup(encoding.groups, label);
-    },
-  });
-  patcher.on(encoders, 'popDebugGroup', {
-    after(encoding: Encoding) {
-      encoding.groups = encoding.groups.slice(0, -1);
-    },
-  });
+  trackDebugGroups(patcher, encoders);
 
   const transfer = <Args>(name: string, read: (args: Args) => [bytes: number, to: object, from?: object]) =>
     patcher.on(encoders, name, {

@@ -3,7 +3,7 @@ import { type Kernel, NO_GROUPS, Pass, Work } from '../pass';
 import { replayable, setState, stateOf } from '../patch';
 import type { HookContext } from './context';
 import type { TracedQuerySet } from './devices';
-import { type Encoding, pushGroup } from './encoders';
+import { type Encoding, trackDebugGroups } from './encoders';
 import { kernelOf } from './pipelines';
 import type { Replay } from './split';
 
@@ -128,16 +128,7 @@ export function hookPasses({ bus, patcher, prototype, names }: HookContext): voi
         recording.kernel = kernelOf(args[0], names);
       },
     });
-    patcher.on(owner, 'pushDebugGroup', {
-      after(recording: Recording, [label]: [string]) {
-        recording.groups = pushGroup(recording.groups, label);
-      },
-    });
-    patcher.on(owner, 'popDebugGroup', {
-      after(recording: Recording) {
-        recording.groups = recording.groups.slice(0, -1);
-      },
-    });
+    trackDebugGroups(patcher, owner);
     patcher.on(owner, 'end', {
       after(recording: Recording) {
         if (recording.encoding) recording.encoding.locked = false;
