@@ -7,6 +7,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { readTrace } from '@kernspan/analysis/reader';
 
 const [program, seconds = 120] = process.argv.slice(2);
 const cli = fileURLToPath(new URL('../../apps/cli/bin/kernspan.js', import.meta.url));
@@ -37,7 +38,13 @@ const variance = logRatios.reduce((sum, value) => sum + (value - mean) ** 2, 0) 
 // Student's t for 95%, to within 2% from ten pairs on.
 const margin = (1.96 + 2.5 / (count - 1)) * Math.sqrt(variance / count);
 const [ratio, low, high] = [mean, mean - margin, mean + margin].map((value) => Math.exp(value).toFixed(3));
-const { tasks } = JSON.parse(node(cli, 'report', trace, '--format', 'json'));
+const tasks = { total: 0, timed: 0 };
+await readTrace([trace], {
+  onEvent({ timing }) {
+    if (timing) tasks.total++;
+    if (timing?.status === 'available') tasks.timed++;
+  },
+});
 rmSync(folder, { recursive: true });
 console.log(`traced / untraced: ${ratio} (95% interval ${low} to ${high}, ${count} pairs)`);
 console.log(
