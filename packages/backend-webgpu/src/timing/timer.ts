@@ -170,7 +170,10 @@ export class PassTimer implements Evidence {
         resolve();
       };
     });
-    const batch: Batch = { buffer: this.spare.pop(), bytes: 0, probes: [], checks: [], done, finish };
+    // Unmapped only now, when the device is busy, and not while the program is waiting to go on.
+    const buffer = this.spare.pop();
+    buffer?.unmap();
+    const batch: Batch = { buffer, bytes: 0, probes: [], checks: [], done, finish };
     this.batches.add(batch);
     this.latest = done;
     this.filling = batch;
@@ -193,7 +196,6 @@ export class PassTimer implements Evidence {
       const now = this.bus.now();
       if (batch.checks.length) await Promise.all(batch.checks);
       decode(batch.probes, new Uint32Array(buffer.getMappedRange(0, batch.bytes)), this, now);
-      buffer.unmap();
       if (this.spare.length < BUSY_READS / 2) this.spare.push(buffer);
       else buffer.destroy();
     } catch {
