@@ -5,7 +5,7 @@ import { trace } from './dawn';
 const hostTime = (task) => task.time - task.beginTime;
 
 describe.skipIf(lacks(adapterEnv))('costs other than passes, on Dawn', () => {
-  test('allocations, fills and copies are host tasks on the queue, with bytes and direction', async () => {
+  test("allocations, fills and copies are tasks on the kernel's queue, in order, with bytes and direction", async () => {
     const run = await trace(`
       const k = kernel('k');
       const make = (size, usage, mappedAtCreation) => device.createBuffer({ size, usage, mappedAtCreation });

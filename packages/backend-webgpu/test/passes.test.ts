@@ -85,7 +85,7 @@ describe.skipIf(lacks(adapterEnv))('passes on Dawn', () => {
     expect(starts).toEqual(starts.toSorted((a, b) => a - b));
   });
 
-  test('each device has a queue of its own, destroyed in order', async () => {
+  test('each device has a queue with an ID of its own, which its tasks carry and its destruction announces in order', async () => {
     const run = await trace(`
       const other = await open({ label: 'other' });
       kernel('here').launch();
