@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { node, project, root } from 'kernspan-test-support';
+import { kernspan, node, project, root } from 'kernspan-test-support';
 import { sanitizerEnv } from 'kernspan-test-support/native';
 import { describe, expect, it } from 'vitest';
 import { build, noStandIn } from './support';
@@ -28,6 +28,27 @@ describe.skipIf(noStandIn)('a process that observes Metal', () => {
       expect(books.total).toBe(1000 + 7 * 101 + 2 * 600);
     },
   );
+
+  it('is traced unedited by kernspan run, each command once although a worker has the backend too', async () => {
+    const standIn = await build();
+    const cwd = project({
+      'app.cjs': `${prelude}
+        const { Worker, isMainThread } = require('node:worker_threads');
+        if (isMainThread) new Worker(__filename).on('exit', () => metal.run(queue, { label: 'last', wait: false }));
+        else for (let i = 0; i < 3; i++) metal.run(queue, { label: 'in worker', microseconds: 2000 });`,
+    });
+    const env = { METAL_STAND_IN: standIn, LD_PRELOAD: standIn };
+    const args = ['run', '--backend', 'metal', '-o', 't.json', '--', process.execPath, 'app.cjs'];
+    expect(await kernspan(args, { cwd, env })).toMatchObject({
+      status: 0,
+      stderr: expect.stringContaining('in worker'),
+    });
+    const { complete, tasks, kernels } = JSON.parse(
+      (await kernspan(['report', 't.json', '--format', 'json'], { cwd })).stdout,
+    );
+    expect({ complete, tasks }).toMatchObject({ complete: true, tasks: { total: 4, timed: 4 } });
+    expect(kernels.map(({ name, count }) => `${name} ${count}`).sort()).toEqual(['in worker 3', 'last 1']);
+  });
 
   it('stays alive for a result that it awaits, and not for one that it does not', async () => {
     const result = await runScript(`
