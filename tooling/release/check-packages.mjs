@@ -17,7 +17,9 @@ async function problemsOf(folder, tarball) {
   const { messages, pkg } = await publint({ pack: { tarball: bytes.buffer }, level: 'warning' });
   const problems = messages.map((message) => formatMessage(message, pkg));
 
-  await promisify(execFile)(attw, [tarball]).catch((error) => problems.push(error.stdout || error.message));
+  await promisify(execFile)(attw, [tarball, '--format=table-flipped']).catch((error) =>
+    problems.push(error.stdout || error.message),
+  );
   if (read(join(folder, 'LICENSE')) !== read(join(root, 'LICENSE')))
     problems.push("Copy the root's LICENSE to it.");
   if (!read(join(folder, 'README.md'))) problems.push('It has no README.md.');
