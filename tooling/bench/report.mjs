@@ -1,62 +1,101 @@
-// `kernspan report` beside a bare JSON.parse of the same file, each as a whole process, in CPU time.
-// REPORT_TASKS=10000000 measures memory alone: such a file is too large for one string.
+// `kernspan report` against a bare JSON.parse of the same file, and its memory on a file ten times as long.
 import { spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { createBus, measured, setup } from '@kernspan/core';
 import json from '@kernspan/subscriber-json';
 import { interleave, printCosts, printRatio } from './harness.mjs';
 
-const TASKS = Number(process.env.REPORT_TASKS ?? 1e6);
-const LONGEST_STRING = 2 ** 29 - 24;
-const folder = mkdtempSync(join(tmpdir(), 'kernspan-bench-'));
-const path = join(folder, 'trace.json');
+const TASKS = 1_000_000;
+const MEMORY_TARGET_MB = 300;
+const cli = fileURLToPath(new URL('../../apps/cli/bin/kernspan.js', import.meta.url));
+const KERNELS = Array.from({ length: 50 }, (_, index) => ({
+  name: `kernel_${index}`,
+  attributes: { dispatches: 1, workgroups: [index + 1, 8, 1] },
+}));
 
-async function writeTrace() {
+/** Steps of 50 kernels, each submitted alone, and a wait for the last. */
+async function writeTrace(path, tasks) {
   const session = setup({ bus: createBus(), subscribers: [[json, { path }]] });
-  const queue = session.bus.createQueue({ backend: 'bench', device: 'none' });
-  const names = Array.from({ length: 40 }, (_, index) => `kernel_${index}`);
-  for (let index = 0; index < TASKS; index++) {
-    const time = index * 50_000;
-    const task = queue.begin(names[index % names.length], { onDevice: true, time });
-    task.end(time + 2000);
-    const start = time + 9000;
-    const end = start + 5000 + ((index * 7919) % 30_000);
-    task.settle(measured({ start, end, clock: 'bench', resolution: 32, uncertainty: 1000 }));
+  const queue = session.bus.createQueue({ backend: 'bench', device: 'bench', time: 0 });
+  let time = 1e9;
+  for (let step = 0; step < tasks / KERNELS.length; step++) {
+    let start = time + 9000;
+    const submitted = KERNELS.map(({ name, attributes }) => {
+      const task = queue.begin(name, { onDevice: true, attributes, time });
+      time += 4321;
+      task.end(time - 1000);
+      return task;
+    });
+    const wait = queue.begin('mapAsync', { kind: 'wait', time });
+    wait.waitsOn(submitted.at(-1));
+    for (const [index, task] of submitted.entries()) {
+      const end = start + 5000 + index * 400 + ((step * 7919) % 3001);
+      task.settle(measured({ start, end, clock: 'bench', resolution: 32, uncertainty: 2000 }));
+      start = end + 700;
+    }
+    time = start + 20_000;
+    wait.end(start);
   }
   await session.finish();
 }
 
-const USAGE = `data:text/javascript,process.on('exit', () => console.error(JSON.stringify(process.resourceUsage())))`;
-const peaks = {};
+const PRINT_USAGE = `data:text/javascript,process.on('exit', () => console.error(JSON.stringify(process.resourceUsage())))`;
 
-const launch = (name, args) => () => {
-  const { status, stdout, stderr } = spawnSync(process.execPath, ['--import', USAGE, ...args], {
+function node(args) {
+  const start = performance.now();
+  const { status, stdout, stderr } = spawnSync(process.execPath, ['--import', PRINT_USAGE, ...args], {
     encoding: 'utf8',
   });
+  const wallMs = performance.now() - start;
   if (status !== 0) throw new Error(stderr);
-  if (name === 'report' && JSON.parse(stdout).tasks.timed !== TASKS)
-    throw new Error('The report lacks tasks.');
   const { userCPUTime, systemCPUTime, maxRSS } = JSON.parse(stderr);
-  peaks[name] = Math.max(peaks[name] ?? 0, maxRSS * 1024);
-  return (userCPUTime + systemCPUTime) / 1000;
-};
+  return { stdout, wallMs, cpuMs: (userCPUTime + systemCPUTime) / 1000, peakMb: (maxRSS * 1024) / 1e6 };
+}
 
+function report(path, tasks) {
+  const result = node([cli, 'report', path, '--format', 'json']);
+  const { timed } = JSON.parse(result.stdout).tasks;
+  if (timed !== tasks) throw new Error(`The report has ${timed} timed tasks, not ${tasks}.`);
+  return result;
+}
+
+const BARE = `JSON.parse(require('node:fs').readFileSync(process.argv[1], 'utf8'))`;
+const STREAMING_LIBRARY = `
+  const { JSONParser } = require(${JSON.stringify(fileURLToPath(import.meta.resolve('@streamparser/json')))});
+  const parser = new JSONParser({ paths: ['$.*'], keepStack: false });
+  parser.onValue = () => {};
+  require('node:fs').createReadStream(process.argv[1]).on('data', (bytes) => parser.write(bytes));`;
+
+const folder = mkdtempSync(join(tmpdir(), 'kernspan-bench-'));
 try {
-  await writeTrace();
-  const { size } = statSync(path);
-  console.log(`  ${TASKS} tasks, ${Math.round(size / 1e6)} MB`);
-  const report = launch('report', ['apps/cli/bin/kernspan.js', 'report', path, '--format', 'json']);
-  if (size > LONGEST_STRING) {
-    printCosts({ report: [report()] }, 'ms');
-  } else {
-    const parse = launch('parse', ['-e', 'JSON.parse(fs.readFileSync(process.argv[1], "utf8"))', path]);
-    const samples = await interleave({ parse, report }, { rounds: 5, warmUp: 0 });
-    printCosts(samples, 'ms');
-    printRatio('report / JSON.parse', samples.report, samples.parse, { atMost: 2 });
+  const path = join(folder, 'trace.json');
+  await writeTrace(path, TASKS);
+  console.log(`  ${TASKS} device tasks, ${Math.round(statSync(path).size / 1e6)} MB; whole processes`);
+  const samples = await interleave(
+    { parse: () => node(['-e', BARE, path]), report: () => report(path, TASKS) },
+    { rounds: 5, warmUp: 0 },
+  );
+  samples['@streamparser/json, parsing only, once'] = [node(['-e', STREAMING_LIBRARY, path])];
+  for (const [key, unit] of [
+    ['wallMs', 'wall time'],
+    ['cpuMs', 'CPU time'],
+  ]) {
+    const costs = Object.fromEntries(
+      Object.entries(samples).map(([name, runs]) => [name, runs.map((run) => run[key])]),
+    );
+    printCosts(costs, `ms of ${unit}`);
+    printRatio(`report / JSON.parse, ${unit}`, costs.report, costs.parse, { atMost: 2 });
   }
-  console.log(`  report's peak memory: ${Math.round(peaks.report / 1e6)} MB; target under 300`);
+
+  await writeTrace(path, 10 * TASKS);
+  const peak = Math.round(report(path, 10 * TASKS).peakMb);
+  const verdict = peak < MEMORY_TARGET_MB ? 'met' : 'MISSED';
+  console.log(
+    `  peak memory for ${10 * TASKS} tasks: ${peak} MB; target under ${MEMORY_TARGET_MB}: ${verdict}`,
+  );
 } finally {
   rmSync(folder, { recursive: true });
 }

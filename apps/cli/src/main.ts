@@ -3,6 +3,7 @@ import { Command, CommanderError } from 'commander';
 import { version } from '../package.json';
 import { addDiffCommand } from './commands/diff';
 import { addDoctorCommand } from './commands/doctor';
+import { addReplayCommand } from './commands/replay';
 import { addReportCommand } from './commands/report';
 import { addRunCommand } from './commands/run';
 
@@ -20,6 +21,7 @@ const program = new Command('kernspan')
 addRunCommand(program);
 addReportCommand(program);
 addDiffCommand(program);
+addReplayCommand(program);
 addDoctorCommand(program);
 
 program.parseAsync().catch((error: unknown) => {

@@ -34,9 +34,9 @@ export class Decoder {
     const { ph, q } = event;
     if (ph === 'X' && q !== undefined) this.slice(event, this.queue(q));
     else if (ph === 'M') this.metadata(event);
+    else if (isCounter(event) && q !== undefined) this.counter(event, this.queue(q));
     else if (ph === 'i' && q !== undefined) this.unknownResult(event, this.queue(q));
     else if (ph === 'i' && event.cat === 'diagnostic') this.diagnostic(event);
-    else if (ph === 'C' && q !== undefined) this.counter(event, this.queue(q));
     else read.checkDepth(event);
   }
 
@@ -162,7 +162,7 @@ export class Decoder {
       time: nanoseconds(event.ts, 'ts'),
       queueId: queue.created.queueId,
       name: text(event.name, 'name'),
-      value: anyNumber(event.value ?? Object.values(record(event.args, 'args'))[0], 'value'),
+      value: anyNumber(Object.values(record(event.args, 'args'))[0], 'value'),
       unit: optional(text, event.unit, 'unit'),
       site: this.site(event.site),
       attributes: optional(read.attributes, event.attributes, 'attributes'),
@@ -240,6 +240,8 @@ export class Decoder {
     }
   }
 }
+
+const isCounter = ({ ph, cat, result }: Raw) => ph === 'C' || (cat === 'counter' && result === undefined);
 
 const boundId = (event: Raw) => count(number(event.bind_id, 'bind_id') - BIND_BASE, 'bind_id');
 

@@ -1,10 +1,20 @@
-import { type BusStatus, createBus, type Session, type SetupOptions, setup } from '@kernspan/core';
+import {
+  type Bus,
+  type BusEvent,
+  createBus,
+  type Session,
+  type SetupOptions,
+  type Subscriber,
+  setup,
+} from '@kernspan/core';
 import { type ReadHandlers, type ReadResult, readTrace } from './read';
 
 export interface ReplayResult extends ReadResult {
-  /** The books, and which subscribers failed or lost events. */
-  readonly status: BusStatus;
+  /** The subscribers that failed, hung or lost events in this replay. */
+  readonly failed: readonly string[];
 }
+
+const FAILURES = new Set(['subscriber_failed', 'finish_failed', 'finish_timeout', 'write_failed']);
 
 /** Publishes a stored trace to subscribers, on a bus of its own that has the trace's origin. */
 export async function replay(
@@ -12,21 +22,54 @@ export async function replay(
   subscribers: NonNullable<SetupOptions['subscribers']>,
   options: Pick<ReadHandlers, 'onProgress'> = {},
 ): Promise<ReplayResult> {
-  let session!: Session;
+  let bus!: Bus;
+  let session: Session | undefined;
+  let stored: BusEvent | undefined;
+  let latestTime = 0;
+  const failed = new Set<string>();
+  const watcher: Subscriber = {
+    name: 'replay',
+    apiVersion: 1,
+    init: ({ on }) =>
+      on('diagnostic', (event) => {
+        const harmful = FAILURES.has(event.code) || event.droppedTasks + event.lostEvents > 0;
+        if (event !== stored && event.subscriber !== undefined && harmful) failed.add(event.subscriber);
+      }),
+  };
+  let result: ReadResult;
   try {
-    const result = await readTrace(inputs, {
+    result = await readTrace(inputs, {
       onHeader({ origin }) {
-        session = setup({ bus: createBus({ origin }), subscribers });
+        bus = createBus({ origin });
+        // In a session of its own, so that it hears what the others report as they finish.
+        setup({ bus, subscribers: [watcher] });
+        session = setup({ bus, subscribers });
         return session.ready;
       },
-      onEvent: (event) => session.bus.publish(event),
+      onEvent(event) {
+        stored = event;
+        if (event.type === 'task_end') latestTime = event.time;
+        bus.publish(event);
+      },
       onProgress(progress) {
-        session.bus.flush();
+        bus.flush();
         return options.onProgress?.(progress);
       },
     });
-    return { ...result, status: session.bus.status() };
+    if (!result.complete) {
+      // Without a loss on record, the subscribers' output would pass for a whole trace.
+      bus.publish({
+        type: 'diagnostic',
+        time: latestTime,
+        code: 'trace_incomplete',
+        level: 'warning',
+        message: `${result.gaps.join(' ')} How many events are missing is not known; they count as one.`,
+        droppedTasks: 0,
+        lostEvents: 1,
+      });
+    }
   } finally {
     await session?.finish();
   }
+  return { ...result, failed: [...failed] };
 }

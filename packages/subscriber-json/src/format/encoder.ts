@@ -201,16 +201,16 @@ export class Encoder {
 
   private counter({ queueId, time, name, value, unit, site, attributes }: CounterEvent): void {
     const { pid, label } = this.queues.use(queueId);
-    const plotted = Number.isFinite(value);
     const fields = json({
       name,
       unit,
       site: this.fields.site(site) || undefined,
       attributes,
-      value: plotted ? undefined : value,
-      args: plotted ? { [label]: value } : {},
+      args: { [label]: value },
     });
-    this.timed(`"ph":"C","pid":${pid},"tid":0,"q":${queueId}`, time, fields);
+    // A value that cannot be plotted is an instant.
+    const phase = Number.isFinite(value) ? '"C"' : '"i","s":"p","cat":"counter"';
+    this.timed(`"ph":${phase},"pid":${pid},"tid":0,"q":${queueId}`, time, fields);
   }
 
   private diagnostic({ type, time, code, ...args }: DiagnosticEvent): void {

@@ -20,7 +20,11 @@ export function json(value: unknown): string {
     // A bigint, which the second try handles.
   }
   if (text.includes('null')) text = JSON.stringify(value, representable);
-  return text.length > MAX_VALUE_LENGTH ? JSON.stringify(value, clipped) : text;
+  if (text.length > MAX_VALUE_LENGTH) text = JSON.stringify(value, clipped);
+  // Perfetto drops an event that holds half a surrogate pair, as a label cut inside an emoji does.
+  return text.includes('\\ud')
+    ? text.replace(/(\\\\)|\\ud.../g, (_, backslash) => backslash ?? '\ufffd')
+    : text;
 }
 
 /** A metadata event. Trace viewers skip the names that they do not know. */

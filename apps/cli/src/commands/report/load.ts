@@ -1,28 +1,6 @@
-import { formatBytes, type Report, ReportBuilder, type ReportOptions } from '@kernspan/analysis';
-import { type ReadProgress, readTrace } from '@kernspan/analysis/reader';
-
-const FIRST_PROGRESS_MS = 500;
-const PROGRESS_EVERY_MS = 100;
-const CLEAR_LINE = '\r\x1b[K';
-
-/** A line on a terminal's stderr that appears only when reading takes a while. */
-function createProgress() {
-  const visible = process.stderr.isTTY && process.env.TERM !== 'dumb';
-  let due = performance.now() + FIRST_PROGRESS_MS;
-  let shown = false;
-  return {
-    update({ bytesRead, totalBytes }: ReadProgress) {
-      if (!visible || performance.now() < due) return;
-      due = performance.now() + PROGRESS_EVERY_MS;
-      shown = true;
-      const amount = totalBytes
-        ? `${Math.floor((100 * bytesRead) / totalBytes)}% of ${formatBytes(totalBytes)}`
-        : formatBytes(bytesRead);
-      process.stderr.write(`${CLEAR_LINE}Reading: ${amount}`);
-    },
-    clear: () => shown && process.stderr.write(CLEAR_LINE),
-  };
-}
+import { type Report, ReportBuilder, type ReportOptions } from '@kernspan/analysis';
+import { readTrace } from '@kernspan/analysis/reader';
+import { createProgress } from '../../progress';
 
 /** Reads the files of one trace. */
 export async function loadReport(files: readonly string[], options: ReportOptions): Promise<Report> {

@@ -1,0 +1,44 @@
+import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { replay } from '@kernspan/analysis/reader';
+import { KernspanError, printable } from '@kernspan/core';
+import { loadPlugins, type PluginSpec } from '@kernspan/loader';
+import { resolveLists } from '../../capture/plugins';
+import { catalog } from '../../catalog';
+import { createProgress } from '../../progress';
+
+/** A replay outruns any collector, and has no program that waiting would delay. */
+const patient = (spec: PluginSpec): PluginSpec =>
+  spec.name === 'otlp' ? { ...spec, options: { whenFull: 'wait', ...spec.options } } : spec;
+
+function identity(path: string): string | undefined {
+  const stats = statSync(path, { bigint: true, throwIfNoEntry: false });
+  return stats?.isFile() ? `${stats.dev} ${stats.ino}` : undefined;
+}
+
+function refuseToOverwrite(files: readonly string[], { name, options }: PluginSpec): void {
+  const { path, rotateMb, recordSeconds } = options;
+  if (name !== 'json' || !path) return;
+  const target = identity(path);
+  const unnumbered = (file: string) => resolve(file).replace(/\.\d{4,}((\.json)?(\.gz)?)$/, '$1');
+  const victim = files.find((file) =>
+    rotateMb || recordSeconds ? unnumbered(file) === resolve(path) : target && identity(file) === target,
+  );
+  if (victim)
+    throw new KernspanError(`"json" would overwrite ${victim} while it is read. Give it another path.`);
+}
+
+export async function replayFiles(files: readonly string[], lists: readonly string[]): Promise<void> {
+  const specs = resolveLists(lists, 'subscriber').map(patient);
+  if (specs.length === 0)
+    throw new KernspanError('No subscriber was named. Add one, such as --subscriber console.');
+  for (const spec of specs) refuseToOverwrite(files, spec);
+  const subscribers = await loadPlugins(specs, 'subscriber', catalog);
+  const progress = createProgress();
+  // Listed first, so that the progress line is gone before any other subscriber prints its result.
+  const eraser = { name: 'progress', apiVersion: 1, init: () => ({ finish: progress.clear }) } as const;
+  const { failed } = await replay(files, [eraser, ...subscribers], { onProgress: progress.update });
+  if (failed.length === 0) return;
+  console.error('kernspan: The replay did not fully reach: %s.', printable(failed.join(', ')));
+  process.exitCode = 1;
+}
