@@ -1,6 +1,7 @@
 import { version } from '../../package.json';
 import type { Signal } from '../destination';
 import type { Protocol } from '../options';
+import { allocateBody } from './bodies';
 import { keyValues, type Message } from './model';
 import { encode, fieldHeader } from './protobuf';
 import { METRIC, RESOURCE_HEAD, SCOPE_HEAD, SPAN } from './schemas';
@@ -58,7 +59,7 @@ export class Batch {
   take(): Uint8Array<ArrayBuffer> {
     const items = this.bytes.subarray(0, this.size);
     const parts = this.protocol === 'http/json' ? this.wrapInJson(items) : this.wrapInProtobuf(items);
-    const body = Buffer.allocUnsafeSlow(parts.reduce((sum, part) => sum + part.length, 0));
+    const body = allocateBody(parts.reduce((sum, part) => sum + part.length, 0));
     let at = 0;
     for (const part of parts) {
       body.set(part, at);

@@ -81,7 +81,7 @@ export class Client {
     const request = this.transport.request(url, { method: 'POST', agent: this.agent, headers });
     let timer: NodeJS.Timeout | undefined;
     try {
-      return await new Promise<Awaited<ReturnType<typeof readResponse>>>((resolve, reject) => {
+      const answer = await new Promise<Awaited<ReturnType<typeof readResponse>>>((resolve, reject) => {
         timer = setTimeout(
           () => reject(fault(`it did not answer within ${timeoutMs} ms`, 'ETIMEDOUT')),
           timeoutMs,
@@ -91,6 +91,9 @@ export class Client {
           .on('response', (response) => readResponse(response).then(resolve, reject));
         request.end(body);
       });
+      // Answered before the body was all sent: stop, because its memory is about to be used again.
+      if (!request.writableFinished) request.destroy();
+      return answer;
     } catch (error) {
       request.destroy();
       throw error;

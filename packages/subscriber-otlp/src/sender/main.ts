@@ -1,7 +1,7 @@
 // The sender's thread. Here requests go on while the program is busy, or blocked in its exit.
 import { workerData } from 'node:worker_threads';
 import { Lane } from './lane';
-import type { Order, SenderData } from './messages';
+import type { Order, Reply, SenderData } from './messages';
 
 const { destinations, port, replies } = workerData as SenderData;
 
@@ -16,7 +16,9 @@ port.on('message', async (order: Order) => {
     for (const lane of Object.values(lanes)) lane?.closeIn(order.closingInMs);
     return;
   }
-  port.postMessage({ id: order.id, ...(await lanes[order.signal]?.deliver(order.body)) });
+  const { id, signal, body } = order;
+  const outcome = await lanes[signal]?.deliver(body);
+  port.postMessage({ id, ...outcome, body } satisfies Reply, [body.buffer]);
   Atomics.add(replies, 0, 1);
   Atomics.notify(replies, 0);
 });

@@ -9,7 +9,7 @@ export interface SenderData {
 }
 
 export type Order =
-  | { readonly id: number; readonly signal: Signal; readonly body: Uint8Array }
+  | { readonly id: number; readonly signal: Signal; readonly body: Uint8Array<ArrayBuffer> }
   /** The program is exiting, and will wait only this long. */
   | { readonly closingInMs: number };
 
@@ -25,4 +25,6 @@ export interface Outcome {
 
 export interface Reply extends Outcome {
   readonly id: number;
+  /** Handed back, to be used again. */
+  readonly body?: Uint8Array<ArrayBuffer>;
 }
