@@ -9,6 +9,7 @@ export const DEBIAN_PACKAGES = [
   'gobjc++',
   'libamdhip64-dev',
   'libblocksruntime-dev',
+  'openssl',
   'protobuf-compiler',
 ];
 
