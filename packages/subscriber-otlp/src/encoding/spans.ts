@@ -39,8 +39,10 @@ export function queueAttributes(queue: QueueEvent | undefined): Message[] {
   });
 }
 
-/** The fields that one kernel's launches usually share. What is read here must be compared in `sameShape`. */
-export function shapeFields({ name, kind, timing, site, regions, attributes }: TaskTimingEvent) {
+export const nameField = ({ name }: TaskTimingEvent): Message => ({ name: cleanText(name) || '(unnamed)' });
+
+/** The other fields that one kernel's launches usually share. What is read here must be compared in `sameShape`. */
+export function shapeFields({ kind, timing, site, regions, attributes }: TaskTimingEvent) {
   const own = keyValues(attributes, 'kernspan.task.');
   const failed = timing.status === 'unknown' && FAULTS.includes(timing.reason);
   const method =
@@ -52,7 +54,6 @@ export function shapeFields({ name, kind, timing, site, regions, attributes }: T
         }
       : { reason: timing.reason, checked_status: timing.checkedStatus };
   return {
-    name: cleanText(name) || '(unnamed)',
     kind: INTERNAL,
     status: failed ? { message: timing.reason, code: STATUS_ERROR } : undefined,
     droppedAttributesCount: own.splice(MAX_TASK_ATTRIBUTES).length || undefined,
@@ -90,6 +91,7 @@ export function taskSpan(
     // OTLP has no span without times, so an unknown one is a point at its submission, and has no duration attribute.
     startTimeUnixNano: epoch(origin, timed?.start ?? task.beginTime),
     endTimeUnixNano: epoch(origin, timed?.end ?? task.beginTime),
+    ...nameField(task),
     ...shape,
     attributes: [...shape.attributes, ...queueAttributes(queue), ...keyValues(measurements)],
   };

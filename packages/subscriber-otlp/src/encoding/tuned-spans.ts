@@ -1,58 +1,22 @@
 // The hot path. Parts that spans share are encoded once by the plain encoder and copied; only IDs and times are written.
-import type { Attributes, AttributeValue, QueueEvent, TaskTimingEvent, Timing } from '@kernspan/core';
+import type { QueueEvent, TaskTimingEvent } from '@kernspan/core';
 import type { Parent } from '../parents';
 import type { Batch } from './batch';
 import { whole } from './model';
 import { encode, putVarint, varintSize } from './protobuf';
 import { SPAN } from './schemas';
+import { ShapeCache } from './shape-cache';
 import {
   DURATION,
   nanoseconds,
   parentFields,
   QUEUE_LATENCY,
   queueAttributes,
-  shapeFields,
   UNCERTAINTY,
 } from './spans';
 
-const MAX_CACHED_BYTES = 1 << 20;
-const SHAPES_PER_NAME = 16;
 const ID_AND_TIMES_SIZE = 10 + 9 + 9;
 const WORD = 2 ** 32;
-
-function sameValue(a: AttributeValue | undefined, b: AttributeValue | undefined): boolean {
-  if (a === b) return true;
-  return (
-    Array.isArray(a) && Array.isArray(b) && a.length === b.length && a.every((item, at) => item === b[at])
-  );
-}
-
-function sameAttributes(a: Attributes | undefined, b: Attributes | undefined): boolean {
-  if (a === b) return true;
-  if (a === undefined || b === undefined) return false;
-  const keys = Object.keys(b);
-  let count = 0;
-  for (const key in a) if (key !== keys[count++] || !sameValue(a[key], b[key])) return false;
-  return count === keys.length;
-}
-
-function sameMethod(a: Timing, b: Timing): boolean {
-  if (a.status === 'unknown')
-    return b.status === 'unknown' && a.reason === b.reason && a.checkedStatus === b.checkedStatus;
-  return (
-    b.status === 'available' &&
-    a.clock === b.clock &&
-    a.resolution === b.resolution &&
-    a.belowResolution === b.belowResolution
-  );
-}
-
-const sameShape = (a: TaskTimingEvent, b: TaskTimingEvent): boolean =>
-  a.kind === b.kind &&
-  a.site?.id === b.site?.id &&
-  sameMethod(a.timing, b.timing) &&
-  sameValue(a.regions, b.regions) &&
-  sameAttributes(a.attributes, b.attributes);
 
 /** An integer attribute up to its value's varint. Its two lengths are as for a varint of no bytes. */
 const integerPrefix = (key: string) =>
@@ -81,8 +45,7 @@ function putInteger(bytes: Uint8Array, at: number, prefix: Uint8Array, value: nu
 export class TunedSpanWriter {
   private readonly originHigh: number;
   private readonly originLow: number;
-  private readonly shapes = new Map<string, { example: TaskTimingEvent; bytes: Uint8Array }[]>();
-  private cachedBytes = 0;
+  private readonly shapes = new ShapeCache();
   private readonly queues = new WeakMap<QueueEvent, Uint8Array>();
   private queue: QueueEvent | undefined = undefined;
   private queueBytes: Uint8Array = new Uint8Array(0);
@@ -111,7 +74,7 @@ export class TunedSpanWriter {
     if (queue !== this.queue) this.switchQueue(queue);
     const { batch, parentBytes, queueBytes } = this;
     const { timing, beginTime } = task;
-    const shape = this.shapeOf(task);
+    const shape = this.shapes.get(task);
     const timed = timing.status === 'available';
     const duration = timed ? nanoseconds(timing.end - timing.start) : -1;
     const uncertainty = timed ? nanoseconds(timing.uncertainty) : -1;
@@ -160,20 +123,5 @@ export class TunedSpanWriter {
     this.queue = queue;
     this.queueBytes = known ?? encode(SPAN, { attributes: queueAttributes(queue) });
     if (queue && !known) this.queues.set(queue, this.queueBytes);
-  }
-
-  private shapeOf(task: TaskTimingEvent): Uint8Array {
-    const shapes = this.shapes.get(task.name) ?? [];
-    for (const { example, bytes } of shapes) if (sameShape(example, task)) return bytes;
-    const bytes = encode(SPAN, shapeFields(task));
-    if (shapes.length === SHAPES_PER_NAME) this.cachedBytes -= shapes.pop()?.bytes.length ?? 0;
-    shapes.unshift({ example: task, bytes });
-    this.shapes.set(task.name, shapes);
-    this.cachedBytes += bytes.length;
-    if (this.cachedBytes > MAX_CACHED_BYTES) {
-      this.shapes.clear();
-      this.cachedBytes = 0;
-    }
-    return bytes;
   }
 }

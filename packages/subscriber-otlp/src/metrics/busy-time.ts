@@ -1,4 +1,4 @@
-const REMEMBERED_INTERVALS = 32;
+const REMEMBERED_INTERVALS = 16;
 
 /** The time that one queue was busy, with overlaps counted once, in fixed memory. */
 export class BusyTime {

@@ -15,7 +15,6 @@ import { SeriesTable } from './series';
 const MAX_KERNEL_SERIES = 1000;
 const MAX_OTHER_SERIES = 128;
 const MAX_LABEL = 256;
-const MAX_SHORTCUTS = 16_384;
 const DELTA = 1;
 const CUMULATIVE = 2;
 const MEMORY_TYPES = new Map([
@@ -32,16 +31,13 @@ export class QueueState {
   readonly busyTime = new BusyTime();
   readonly liveBytes = new Map<Total, number>();
   readonly labels: Attributes;
+  /** Equal for queues with equal labels. */
+  readonly place: string;
 
   constructor(readonly event: QueueEvent | undefined) {
     this.labels = { 'kernspan.backend': label(event?.backend), 'kernspan.device': label(event?.device) };
+    this.place = JSON.stringify(this.labels);
   }
-}
-
-/** A queue's series, so that a task finds them without building a key. */
-interface Shortcuts {
-  readonly busy: Total;
-  readonly kernels: Map<string, { kind: TaskKind; histogram: Histogram }>;
 }
 
 const label = (text: string | undefined) => text && cleanText(text, MAX_LABEL);
@@ -55,8 +51,9 @@ export class Metrics {
   private readonly memory = totals();
   private readonly tasks = totals();
   private readonly losses = totals();
-  private readonly shortcuts = new Map<QueueState, Shortcuts>();
-  private shortcutCount = 0;
+  // These two let a task find its series without building a key.
+  private readonly kernels = new Map<string, { kind: TaskKind; place: string; histogram: Histogram }[]>();
+  private readonly busyByQueue = new Map<QueueState, Total>();
   private timed = 0;
 
   constructor(
@@ -64,22 +61,15 @@ export class Metrics {
     private since: bigint,
   ) {}
 
-  addTask({ name, kind, timing }: TaskTimingEvent, queue: QueueState): void {
+  addTask(task: TaskTimingEvent, queue: QueueState): void {
+    const { timing } = task;
     if (timing.status === 'unknown') {
       this.tasks.get({ 'kernspan.outcome': 'unknown', 'kernspan.timing.reason': timing.reason }).value++;
       return;
     }
     this.timed++;
-    const { busy, kernels } = this.shortcuts.get(queue) ?? this.addShortcuts(queue);
-    busy.value += queue.busyTime.add(timing.start, timing.end);
-    let kernel = kernels.get(name);
-    if (kernel?.kind !== kind) {
-      const attributes = { 'kernspan.name': label(name), 'kernspan.kind': kind, ...queue.labels };
-      kernel = { kind, histogram: this.durations.get(attributes) };
-      kernels.set(name, kernel);
-      if (++this.shortcutCount > MAX_SHORTCUTS) this.forgetShortcuts();
-    }
-    kernel.histogram.add(nanoseconds(timing.end - timing.start));
+    this.busyOf(queue).value += queue.busyTime.add(timing.start, timing.end);
+    this.histogramOf(task, queue).add(nanoseconds(timing.end - timing.start));
   }
 
   addCounter({ name, value }: CounterEvent, queue: QueueState): void {
@@ -102,7 +92,7 @@ export class Metrics {
 
   removeQueue(queue: QueueState): void {
     for (const [total, bytes] of queue.liveBytes) total.value -= bytes;
-    this.shortcuts.delete(queue);
+    this.busyByQueue.delete(queue);
   }
 
   /** The metrics up to `now`, in epoch nanoseconds. */
@@ -148,21 +138,27 @@ export class Metrics {
   }
 
   private restart(now: bigint): void {
-    for (const table of [this.durations, this.busy, this.tasks, this.losses]) table.clear();
-    this.forgetShortcuts();
+    for (const table of [this.durations, this.busy, this.tasks, this.losses, this.kernels, this.busyByQueue]) table.clear();
     this.timed = 0;
     this.since = now;
   }
 
-  private addShortcuts(queue: QueueState): Shortcuts {
-    const busy = this.busy.get({ 'kernspan.queue.name': label(queue.event?.name), ...queue.labels });
-    const shortcuts = { busy, kernels: new Map() };
-    this.shortcuts.set(queue, shortcuts);
-    return shortcuts;
+  private histogramOf(task: TaskTimingEvent, queue: QueueState): Histogram {
+    const name = task.name.length > MAX_LABEL ? task.name.slice(0, MAX_LABEL) : task.name;
+    const { kind } = task;
+    const known = this.kernels.get(name);
+    if (known) for (const each of known) if (each.kind === kind && each.place === queue.place) return each.histogram;
+    if (this.durations.full) return this.durations.overflow();
+    const histogram = this.durations.get({ 'kernspan.name': label(name), 'kernspan.kind': kind, ...queue.labels });
+    this.kernels.set(name, [...(known ?? []), { kind, place: queue.place, histogram }]);
+    return histogram;
   }
 
-  private forgetShortcuts(): void {
-    this.shortcuts.clear();
-    this.shortcutCount = 0;
+  private busyOf(queue: QueueState): Total {
+    const known = this.busyByQueue.get(queue);
+    if (known) return known;
+    const busy = this.busy.get({ 'kernspan.queue.name': label(queue.event?.name), ...queue.labels });
+    this.busyByQueue.set(queue, busy);
+    return busy;
   }
 }

@@ -10,13 +10,17 @@ export class SeriesTable<Value> {
     private readonly create: () => Value,
   ) {}
 
-  get(wanted: Attributes): Value {
-    const attributes =
-      this.series.size < this.limit || this.series.has(JSON.stringify(wanted)) ? wanted : OVERFLOW;
+  get full(): boolean {
+    return this.series.size >= this.limit;
+  }
+
+  get(attributes: Attributes): Value {
     const key = JSON.stringify(attributes);
-    const found = this.series.get(key) ?? { attributes, value: this.create() };
-    this.series.set(key, found);
-    return found.value;
+    return this.series.get(key)?.value ?? (this.full ? this.overflow() : this.add(key, attributes));
+  }
+
+  overflow(): Value {
+    return this.series.get('')?.value ?? this.add('', { 'otel.metric.overflow': true });
   }
 
   /** One data point for each series. */
@@ -30,6 +34,10 @@ export class SeriesTable<Value> {
   clear(): void {
     this.series.clear();
   }
-}
 
-const OVERFLOW = { 'otel.metric.overflow': true };
+  private add(key: string, attributes: Attributes): Value {
+    const value = this.create();
+    this.series.set(key, { attributes, value });
+    return value;
+  }
+}
