@@ -6,7 +6,7 @@ import { nameField, shapeFields } from './spans';
 const MAX_CACHED_BYTES = 1 << 20;
 const SHAPES_PER_NAME = 16;
 /** A full cache starts afresh only after this many misses. Churning it would fill the heap with long-lived garbage. */
-const MISSES_BEFORE_RESET = 100_000;
+const MISSES_BEFORE_RESET = 1_000_000;
 
 interface Shape {
   readonly example: TaskTimingEvent;

@@ -6,14 +6,7 @@ import { whole } from './model';
 import { encode, putVarint, varintSize } from './protobuf';
 import { SPAN } from './schemas';
 import { ShapeCache } from './shape-cache';
-import {
-  DURATION,
-  nanoseconds,
-  parentFields,
-  QUEUE_LATENCY,
-  queueAttributes,
-  UNCERTAINTY,
-} from './spans';
+import { DURATION, nanoseconds, parentFields, QUEUE_LATENCY, queueAttributes, UNCERTAINTY } from './spans';
 
 const ID_AND_TIMES_SIZE = 10 + 9 + 9;
 const WORD = 2 ** 32;

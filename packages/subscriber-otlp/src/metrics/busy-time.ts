@@ -1,34 +1,42 @@
-const REMEMBERED_INTERVALS = 16;
+/** Two for each stretch of work. When they run out, the older half is forgotten. */
+const MAX_EDGES = 64;
 
 /** The time that one queue was busy, with overlaps counted once, in fixed memory. */
 export class BusyTime {
   /** The latest stretches of work, apart and in order, as start, end, start, end. */
-  private readonly edges: number[] = [];
+  private readonly edges = new Float64Array(MAX_EDGES);
+  private size = 0;
   /** What lies before this is forgotten, and so cannot be added to. */
   private horizon = Number.NEGATIVE_INFINITY;
 
   /** Returns how much of the interval was not yet counted. */
   add(from: number, end: number): number {
-    const { edges } = this;
+    if (this.size === MAX_EDGES) this.forgetOlderHalf();
     const start = Math.max(from, this.horizon);
     if (!(end > start)) return 0;
-    if (edges.length >= 4 * REMEMBERED_INTERVALS) {
-      this.horizon = edges.splice(0, 2 * REMEMBERED_INTERVALS).pop() as number;
-      return this.add(start, end);
-    }
-    let first = edges.length;
-    while (first > 0 && (edges[first - 1] as number) >= start) first -= 2;
-    if (first === edges.length) {
-      edges.push(start, end);
-      return end - start;
-    }
+    // The stretches from `first` up to `last` touch the new one, and are merged with it.
+    let first = this.size;
+    while (first > 0 && this.edge(first - 1) >= start) first -= 2;
     let last = first;
     let counted = 0;
-    for (; last < edges.length && (edges[last] as number) <= end; last += 2)
-      counted += (edges[last + 1] as number) - (edges[last] as number);
-    const mergedStart = last > first ? Math.min(start, edges[first] as number) : start;
-    const mergedEnd = last > first ? Math.max(end, edges[last - 1] as number) : end;
-    edges.splice(first, last - first, mergedStart, mergedEnd);
+    for (; last < this.size && this.edge(last) <= end; last += 2)
+      counted += this.edge(last + 1) - this.edge(last);
+    const mergedStart = last > first ? Math.min(start, this.edge(first)) : start;
+    const mergedEnd = last > first ? Math.max(end, this.edge(last - 1)) : end;
+    if (last < this.size) this.edges.copyWithin(first + 2, last, this.size);
+    this.edges[first] = mergedStart;
+    this.edges[first + 1] = mergedEnd;
+    this.size += 2 - (last - first);
     return mergedEnd - mergedStart - counted;
+  }
+
+  private edge(index: number): number {
+    return this.edges[index] as number;
+  }
+
+  private forgetOlderHalf(): void {
+    this.size /= 2;
+    this.horizon = this.edge(this.size - 1);
+    this.edges.copyWithin(0, this.size);
   }
 }

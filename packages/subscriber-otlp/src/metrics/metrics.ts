@@ -138,7 +138,8 @@ export class Metrics {
   }
 
   private restart(now: bigint): void {
-    for (const table of [this.durations, this.busy, this.tasks, this.losses, this.kernels, this.busyByQueue]) table.clear();
+    for (const table of [this.durations, this.busy, this.tasks, this.losses, this.kernels, this.busyByQueue])
+      table.clear();
     this.timed = 0;
     this.since = now;
   }
@@ -147,9 +148,14 @@ export class Metrics {
     const name = task.name.length > MAX_LABEL ? task.name.slice(0, MAX_LABEL) : task.name;
     const { kind } = task;
     const known = this.kernels.get(name);
-    if (known) for (const each of known) if (each.kind === kind && each.place === queue.place) return each.histogram;
+    if (known)
+      for (const each of known) if (each.kind === kind && each.place === queue.place) return each.histogram;
     if (this.durations.full) return this.durations.overflow();
-    const histogram = this.durations.get({ 'kernspan.name': label(name), 'kernspan.kind': kind, ...queue.labels });
+    const histogram = this.durations.get({
+      'kernspan.name': label(name),
+      'kernspan.kind': kind,
+      ...queue.labels,
+    });
     this.kernels.set(name, [...(known ?? []), { kind, place: queue.place, histogram }]);
     return histogram;
   }
