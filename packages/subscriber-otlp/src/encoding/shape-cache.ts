@@ -61,15 +61,15 @@ export class ShapeCache {
     if (!this.latest || !sameShape(this.latest.example, task))
       this.latest = { example: task, bytes: encode(SPAN, shapeFields(task)) };
     const bytes = Buffer.concat([encode(SPAN, nameField(task)), this.latest.bytes]);
-    this.keep(task, bytes, shapes ?? []);
+    this.keep(task, bytes, shapes);
     return bytes;
   }
 
-  private keep(example: TaskTimingEvent, bytes: Uint8Array, shapes: Shape[]): void {
-    if (this.cachedBytes < MAX_CACHED_BYTES && shapes.length < SHAPES_PER_NAME) {
-      // Copied, so that it does not hold on to a slab of Buffer's pool.
-      shapes.push({ example, bytes: new Uint8Array(bytes) });
-      this.byName.set(example.name, shapes);
+  private keep(task: TaskTimingEvent, bytes: Uint8Array, shapes: Shape[] | undefined): void {
+    if (this.cachedBytes < MAX_CACHED_BYTES && (shapes?.length ?? 0) < SHAPES_PER_NAME) {
+      // Copies: seeing events survive, V8 would allocate all later ones in the old heap, and `bytes` is in a shared slab.
+      const shape = { example: { ...task, timing: { ...task.timing } }, bytes: new Uint8Array(bytes) };
+      this.byName.set(task.name, shapes ? [...shapes, shape] : [shape]);
       this.cachedBytes += bytes.length;
     } else if (++this.missesWhileFull === MISSES_BEFORE_RESET) {
       this.byName.clear();
