@@ -139,7 +139,7 @@ test('a stored trace is sent later in full, with its own times, however small th
   ];
   const options = program(live, `for (let index = 0; index < 2000; index++) launch(queue, 'kernel');`);
   await kernspan(['run', '-o', 't.json', '--subscriber', 'otlp', '--', 'node', 'app.mjs'], options);
-  const spec = `otlp?endpoint=${later.endpoint}&batchSize=50&queueSize=100&whenFull=wait`;
+  const spec = `otlp?endpoint=${later.endpoint}&batchSize=50&queueSize=100`;
   expect(await kernspan(['replay', 't.json', '--subscriber', spec], options)).toMatchObject({ status: 0 });
   const times = ({ spans }) =>
     spans().map((span) => [span.name, span.startTimeUnixNano, span.endTimeUnixNano]);
