@@ -51,7 +51,7 @@ function vendor(name: string, folder: string): void {
     if (copy.dependencies?.[`@kernspan/${other}`])
       copy.dependencies[`@kernspan/${other}`] = `file:../${other}`;
   }
-  cpSync(join(source, 'dist'), join(target, 'dist'), { recursive: true });
+  for (const part of ['dist', 'LICENSE']) cpSync(join(source, part), join(target, part), { recursive: true });
   writeFileSync(join(target, 'package.json'), json(copy));
 }
 
