@@ -1,4 +1,5 @@
 import { rmSync } from 'node:fs';
+import { inlineBundles } from '../../tooling/build/inline';
 import { library } from '../../tooling/build/tsup';
 
 // These builds run at once into one folder, so none of them may clean it.
@@ -14,6 +15,8 @@ export default [
     },
     format: 'esm',
     dts: false,
+    esbuildPlugins: [inlineBundles],
     clean: false,
   }),
+  library({ entry: { browser: 'src/browser/index.ts' }, format: 'esm', clean: false }),
 ];

@@ -1,6 +1,7 @@
 import { KernspanError, printable } from '@kernspan/core';
 import { Command, CommanderError } from 'commander';
 import { version } from '../package.json';
+import { addBrowseCommand } from './commands/browse';
 import { addDiffCommand } from './commands/diff';
 import { addDoctorCommand } from './commands/doctor';
 import { addNewCommand } from './commands/new';
@@ -20,6 +21,7 @@ const program = new Command('kernspan')
 
 // Each command's module only declares it, and imports its work when it runs.
 addRunCommand(program);
+addBrowseCommand(program);
 addReportCommand(program);
 addDiffCommand(program);
 addReplayCommand(program);

@@ -1,0 +1,123 @@
+import { KernspanError, printable } from '@kernspan/core';
+import { isEnabled, warnOnStderr } from '@kernspan/loader';
+import { type Capture, startCapture } from '../../capture';
+import type { CaptureFlags } from '../../capture/flags';
+import { containStrayErrors } from '../../capture/stray-errors';
+import { launchWithAdapter } from './adapter';
+import { type Address, parseAddress } from './address';
+import agent from './agent.ts?inline';
+import { Contexts } from './contexts';
+import { findBrowser } from './find-browser';
+import type { Browser } from './launch';
+import { showPageOutput } from './page-output';
+import type { AgentConfig } from './protocol';
+import { serveFolder } from './serve';
+import { injectEverywhere } from './targets';
+
+interface BrowseFlags extends CaptureFlags {
+  readonly headless?: boolean;
+  readonly duration?: number;
+  readonly browserArg?: readonly string[];
+}
+
+const MAX_REFUSALS_SHOWN = 5;
+
+const say = (message: string) => warnOnStderr(`kernspan: ${printable(message)}`);
+
+async function urlOf(address: Address): Promise<string> {
+  if ('url' in address) return address.url;
+  let refusals = 0;
+  const { origin } = await serveFolder(address.folder, (path, reason) => {
+    if (refusals++ < MAX_REFUSALS_SHOWN) say(`the page asked for ${path}, but ${reason}.`);
+  });
+  return origin + address.path;
+}
+
+/** Settles at the first signal. A second one exits at once, with what has arrived. */
+function interruption(): Promise<void> {
+  return new Promise((resolve) => {
+    let first: number | undefined;
+    const interrupt = () => {
+      first ??= performance.now();
+      resolve();
+      // A launcher such as npx passes on the Ctrl-C that the terminal has already sent here.
+      if (performance.now() - first > 500) process.exit(130);
+    };
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, interrupt);
+  });
+}
+
+async function navigate({ client }: Browser, tab: string, url: string): Promise<void> {
+  const { errorText } = await client.send('Page.navigate', { url }, tab);
+  if (!errorText) return;
+  const advice = errorText.includes('CERT')
+    ? 'To accept its certificate, add --browser-arg=--ignore-certificate-errors.'
+    : 'Check the address, and that its server is running.';
+  throw new KernspanError(`Cannot open ${url}: ${errorText}. ${advice}`);
+}
+
+/** Traces the page until it is time to stop, and then collects what is pending. */
+async function trace(browser: Browser, url: string, capture: Capture, flags: BrowseFlags): Promise<Contexts> {
+  const { client } = browser;
+  const { bus } = capture;
+  const config: AgentConfig = { perKernel: flags.perKernel === true, filter: capture.filter };
+  const script = `((config) => {${agent}})(${JSON.stringify(config)})\n//# sourceURL=kernspan-agent.js`;
+  const contexts = new Contexts(client, bus, browser.pid);
+  if (flags.headless) showPageOutput(client);
+  const targets = await injectEverywhere(client, isEnabled() ? script : '', (reason) =>
+    bus.report({ code: 'injection_failed', message: `A worker could not be traced: ${reason}` }),
+  );
+  const tab = await targets.openTab();
+  const crashed = new Promise<void>((resolve) =>
+    client.on('Inspector.targetCrashed', (_, sessionId) => {
+      if (sessionId !== tab) return;
+      bus.report({ code: 'page_crashed', message: 'The page crashed, so its last events may be missing.' });
+      resolve();
+    }),
+  );
+
+  const stopped = Promise.race([interruption(), targets.allClosed, browser.disconnected, crashed]);
+  const until = flags.duration
+    ? `for ${flags.duration} s`
+    : `until Ctrl-C or ${flags.headless ? 'window.close()' : 'the window closes'}`;
+  say(`tracing ${url} ${until}.`);
+  const elapsed = navigate(browser, tab, url).then(
+    () => new Promise((resolve) => flags.duration && setTimeout(resolve, flags.duration * 1000)),
+  );
+  const flushing = setInterval(() => bus.flush(), 1000);
+  await Promise.race([stopped, elapsed]);
+  clearInterval(flushing);
+  await contexts.drain();
+  contexts.closeAll();
+  return contexts;
+}
+
+export async function browse(page: string, flags: BrowseFlags): Promise<void> {
+  const address = parseAddress(page);
+  const options = {
+    executable: findBrowser(),
+    headless: flags.headless === true,
+    flags: flags.browserArg ?? [],
+  };
+  const { browser, software } = await launchWithAdapter(options);
+  let capture: Capture;
+  let contexts: Contexts;
+  try {
+    // After the browser has started, so that a failure there does not cost an earlier trace at the same path.
+    capture = await startCapture(flags);
+    containStrayErrors(capture.bus);
+    if (software)
+      say("no usable GPU was found, so WebGPU runs on SwiftShader. These times are the CPU's, not a GPU's.");
+    contexts = await trace(browser, await urlOf(address), capture, flags);
+  } finally {
+    await browser.close();
+  }
+  await capture.finish(
+    contexts.anySecure
+      ? 'The page submitted no WebGPU work. WebGL is not traced, and a page that loads slowly needs a longer --duration.'
+      : 'WebGPU exists only in a secure context. Serve the page over https, or from localhost.',
+  );
+  // A subscriber's timers must not keep the command from returning.
+  await new Promise((resolve) => process.stdout.write('', resolve));
+  process.exit();
+}

@@ -1,0 +1,210 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { kernspan, lacks, project, root } from 'kernspan-test-support';
+import { describe, expect, it } from 'vitest';
+import { launchWithAdapter } from '../src/commands/browse/adapter';
+import { browse, browser, COMMON_FILES, GPU_WORK, recorded, SUM, site } from './pages';
+
+const three = (name) => readFileSync(join(root, 'node_modules/three/build', name), 'utf8');
+
+const page = (script) =>
+  `<!doctype html><script src="gpu.js"></script><script type="module">${script}</script>`;
+
+const named = (events, name) => events.filter((event) => event.name === name);
+
+describe.skipIf(lacks(browser))('kernspan browse', () => {
+  it('traces an unedited three.js page, with its frames, into a file that report reads', async () => {
+    const cwd = project({
+      ...COMMON_FILES,
+      'three.webgpu.js': three('three.webgpu.js'),
+      'three.core.js': three('three.core.js'),
+      'index.html': page(`
+        import * as THREE from './three.webgpu.js';
+        const renderer = new THREE.WebGPURenderer();
+        renderer.setSize(64, 64);
+        document.body.append(renderer.domElement);
+        await renderer.init();
+        const scene = new THREE.Scene();
+        scene.add(new THREE.Mesh(new THREE.BoxGeometry(), new THREE.MeshNormalMaterial()));
+        const camera = new THREE.PerspectiveCamera();
+        camera.position.z = 3;
+        for (let frame = 0; frame < 10; frame++) {
+          await new Promise((resolve) => requestAnimationFrame(() => resolve(renderer.render(scene, camera))));
+        }
+        await renderer.backend.device.queue.onSubmittedWorkDone();
+        console.log('webgpu:', renderer.backend.isWebGPUBackend);
+        window.close();`),
+    });
+    const { status, stdout, stderr } = await browse(cwd, ['index.html']);
+    expect(status, stderr).toBe(0);
+    expect(stdout).toContain('webgpu: true');
+    expect(stderr).toMatch(/Kernel +Count/);
+
+    const report = JSON.parse((await kernspan(['report', 'trace.json', '--format', 'json'], { cwd })).stdout);
+    expect(report.complete).toBe(true);
+    expect(report.tasks.timed).toBeGreaterThanOrEqual(10);
+    expect(report.tasks.timed).toBe(report.tasks.total);
+    expect(report.kernels[0]).toMatchObject({ kind: 'render', count: 10 });
+    expect(report.kernels[0].totalNs).toBeGreaterThan(0);
+    expect(report.frames.count).toBeGreaterThanOrEqual(8);
+    expect(stderr.includes('runs on SwiftShader')).toBe(report.queues[0].software);
+  });
+
+  it('gives every kind of context its own track on one clock, under a strict CSP and across a navigation', async () => {
+    // Each context works at once in its first script, and only after the one before it has finished.
+    const reply = (label, to = 'postMessage') => `work('${label}').then((sum) => ${to}(sum));`;
+    const frame = (script) => `<script src="gpu.js"></script><script src="${script}"></script>`;
+    const port = await site(
+      {
+        'gpu.js': GPU_WORK,
+        'index.html': frame('index.js'),
+        'index.js': `
+          addEventListener('securitypolicyviolation', () => console.log('violation'));
+          const answer = (target) => new Promise((resolve) => { target.onmessage = ({ data }) => resolve(data); });
+          const terminated = async (worker) => { const sum = await answer(worker); worker.terminate(); return sum; };
+          const iframe = (src) => {
+            document.documentElement.append(Object.assign(document.createElement('iframe'), { src }));
+            return answer(window);
+          };
+          (async () => {
+            const sums = [
+              await work('page'),
+              await terminated(new Worker('classic.js')),
+              await answer(new Worker('lib/module.js', { type: 'module', name: 'decoder' })),
+              await answer(new Worker('outer.js')),
+              await answer(new SharedWorker('shared.js').port),
+              await iframe('same.html'),
+              await iframe('http://localhost:' + location.port + '/cross.html'),
+            ];
+            await new AudioContext().audioWorklet.addModule('worklet.js');
+            console.log(sums.join(), Object.keys(window).filter((key) => /kernspan/i.test(key)).length);
+            location = 'http://localhost:' + location.port + '/next.html';
+          })();`,
+        'classic.js': `importScripts('gpu.js'); debugger; ${reply('classic')}`,
+        'lib/module.js': `import '../gpu.js'; postMessage(await work(await (await fetch('label.txt')).text()));`,
+        'lib/label.txt': 'module',
+        'outer.js': `new Worker('nested.js').onmessage = ({ data }) => postMessage(data);`,
+        'nested.js': `importScripts('gpu.js'); ${reply('nested')}`,
+        'shared.js': `importScripts('gpu.js'); onconnect = ({ ports }) => { ${reply('shared', 'ports[0].postMessage')} };`,
+        'worklet.js': '',
+        'same.html': frame('same.js'),
+        'same.js': reply('same-origin', 'parent.postMessage'),
+        'cross.html': frame('cross.js'),
+        'cross.js': `work('cross-origin').then(() => {
+          new Worker('framed.js').onmessage = ({ data }) => parent.postMessage(data, '*');
+        });`,
+        'framed.js': `importScripts('gpu.js'); ${reply('framed')}`,
+        'next.html': frame('next.js'),
+        'next.js': `work('next').then(() => window.close());`,
+      },
+      { 'Content-Security-Policy': "default-src 'none'; script-src 'self'; connect-src 'self'; frame-src *" },
+    );
+    const cwd = project(COMMON_FILES);
+    const { status, stdout, stderr } = await browse(cwd, [`127.0.0.1:${port}/index.html`]);
+    expect(status, stderr).toBe(0);
+    expect(stdout).toBe(`${Array(7).fill(SUM)} 0\n`);
+
+    const { all, timings } = recorded(cwd);
+    const [here, there] = [`127.0.0.1:${port}`, `localhost:${port}`];
+    const tracks = {
+      page: `page ${here}/index.html`,
+      classic: `worker ${here}/classic.js`,
+      module: 'worker decoder',
+      nested: `worker ${here}/nested.js`,
+      shared: `worker ${here}/shared.js`,
+      'same-origin': `iframe ${here}/same.html`,
+      'cross-origin': `iframe ${there}/cross.html`,
+      framed: `worker ${there}/framed.js`,
+      next: `page ${there}/next.html`,
+    };
+    expect(timings.map(({ name, thread, timing }) => [name, thread.name, timing.status])).toEqual(
+      Object.entries(tracks).flatMap((track) => Array(3).fill([...track, 'available'])),
+    );
+    expect(new Set(timings.map(({ thread }) => thread.threadId)).size).toBe(9);
+    expect(new Set(timings.map(({ taskId }) => taskId)).size).toBe(27);
+    const waits = all.filter(({ kind }) => kind === 'wait');
+    expect(waits).toHaveLength(9);
+    for (let next = 1; next < 9; next++)
+      expect(timings[next * 3].beginTime).toBeGreaterThan(waits[next - 1].time);
+    expect(all.filter(({ level }) => level === 'warning' || level === 'error')).toEqual([]);
+  });
+
+  it('collects results that nobody waited for at Ctrl-C, with --per-kernel and --filter', async () => {
+    const cwd = project({
+      ...COMMON_FILES,
+      'index.html': page(
+        `await launch('', 2, ['blur', 'sharpen', 'warmup']); alert(1); console.log('sent', location.search);`,
+      ),
+    });
+    const run = browse(cwd, ['--per-kernel', '--filter', '!warmup', 'index.html?size=2'], { detached: true });
+    await run.printed('sent ?size=2');
+    process.kill(-run.child.pid, 'SIGINT');
+    expect((await run).status).toBe(0);
+    expect(recorded(cwd).timings.map(({ name, timing }) => `${name} ${timing.status}`)).toEqual(
+      ['blur', 'sharpen', 'blur', 'sharpen'].map((name) => `${name} available`),
+    );
+  });
+
+  it('stops after --duration, explains an empty trace, and leaves no profile behind', async () => {
+    const cwd = project({
+      ...COMMON_FILES,
+      'tmp/.keep': '',
+      'app/index.html':
+        '<script src="../gpu.js"></script><script>throw new Error("broken\\u001b[2J")</script>',
+    });
+    const { status, stderr } = await browse(cwd, ['--duration', '3', 'app'], {
+      env: { TMPDIR: join(cwd, 'tmp') },
+    });
+    expect(status).toBe(0);
+    expect(stderr).toContain('the page asked for /gpu.js, but it is not in');
+    expect(stderr).toContain('Uncaught Error: broken\\u001b[2J');
+    expect(stderr).toContain('The page submitted no WebGPU work');
+    expect(readdirSync(join(cwd, 'tmp'))).toEqual(['.keep']);
+  });
+
+  it('ends in bounded time when a page never yields, and its books still balance', async () => {
+    const cwd = project({
+      ...COMMON_FILES,
+      'index.html': page(`await work('early'); console.log('stuck'); for (;;);`),
+    });
+    const run = browse(cwd, ['index.html']);
+    await run.printed('stuck');
+    run.child.kill('SIGTERM');
+    const { status, stderr } = await run;
+    expect(status).toBe(0);
+    expect(stderr).toContain('was too busy to answer');
+    expect(named(recorded(cwd).timings, 'early')).toHaveLength(3);
+  });
+
+  it('says why a page cannot be opened', async () => {
+    const port = await site({});
+    const { status, stderr } = await browse(project(COMMON_FILES), [`https://127.0.0.1:${port}/`]);
+    expect(status).toBe(2);
+    expect(stderr).toMatch(/kernspan: Cannot open https:.*ERR_SSL_PROTOCOL_ERROR\. Check the address/);
+  });
+
+  it('asks the browser for a GPU, and starts again on SwiftShader when it has none', async () => {
+    const options = { executable: browser, headless: true, flags: ['--use-webgpu-adapter=swiftshader'] };
+    const started = await launchWithAdapter(options, true);
+    const { product } = await started.browser.client.send('Browser.getVersion');
+    await started.browser.close();
+    expect([started.software, product]).toEqual([true, expect.stringContaining('Chrome')]);
+  });
+});
+
+describe('mistakes in kernspan browse', () => {
+  it.each([
+    [['missing.html'], {}, 'There is no file "missing.html"'],
+    [['gpu.js'], {}, 'is not an HTML file'],
+    [['ftp://127.0.0.1/'], {}, 'cannot be opened'],
+    [['--duration', 'soon', 'a.html'], {}, 'Give a number of seconds'],
+    [['a.html'], { CHROME_PATH: './none' }, 'CHROME_PATH is "./none", which is not a program'],
+    [['a.html'], { CHROME_PATH: process.execPath }, 'while starting'],
+  ])('%j %j gets a message and no stack', async (args, env, message) => {
+    const cwd = project({ ...COMMON_FILES, 'a.html': '', 'trace.json': 'earlier' });
+    const { status, stderr } = await browse(cwd, args, { env });
+    expect([status, stderr]).toEqual([2, expect.stringContaining(message)]);
+    expect(stderr).not.toMatch(/^\s+at /m);
+    expect(readFileSync(join(cwd, 'trace.json'), 'utf8')).toBe('earlier');
+  });
+});
