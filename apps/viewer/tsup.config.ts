@@ -1,3 +1,4 @@
+import { inlineBundles } from '../../tooling/build/inline';
 import { library } from '../../tooling/build/tsup';
 
-export default library();
+export default library({ esbuildPlugins: [inlineBundles] });

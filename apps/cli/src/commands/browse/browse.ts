@@ -1,3 +1,5 @@
+/// <reference path="../../../../../tooling/build/inline.d.ts" />
+
 import { KernspanError, printable } from '@kernspan/core';
 import { isEnabled, warnOnStderr } from '@kernspan/loader';
 import { type Capture, startCapture } from '../../capture';

@@ -1,0 +1,155 @@
+import uPlot from 'uplot';
+import { FONT_FAMILY } from './chart';
+import { ROW_HEIGHT, type Row, type Slice } from './rows';
+import { colour } from './theme';
+import type { TimeRange } from './time-range';
+
+export interface Scene {
+  readonly rows: readonly Row[];
+  readonly range: TimeRange;
+  readonly names: readonly string[];
+  readonly colours: readonly number[];
+  /** For each name, whether a search leaves it out. */
+  dimmed: readonly boolean[];
+  selected: { readonly row: Row; readonly slice: Slice } | undefined;
+}
+
+const FAINTEST = 0.3;
+const DIMMED = 0.12;
+
+/** Draws the timeline's rows on a chart's canvas, in its pixels. */
+export class Painter {
+  private readonly context: CanvasRenderingContext2D;
+  private readonly unit = uPlot.pxRatio;
+  private readonly left: number;
+  private readonly width: number;
+  private readonly height = (ROW_HEIGHT - 4) * this.unit;
+
+  constructor(
+    private readonly chart: uPlot,
+    private readonly scene: Scene,
+  ) {
+    this.context = chart.ctx;
+    this.left = chart.bbox.left;
+    this.width = chart.bbox.width;
+  }
+
+  paint(): void {
+    const { context, unit } = this;
+    context.save();
+    context.textBaseline = 'middle';
+    context.textAlign = 'left';
+    for (const [index, row] of this.scene.rows.entries()) {
+      const top = this.chart.bbox.top + (index * ROW_HEIGHT + 2) * unit;
+      context.font = `${row.track ? 400 : 600} ${12 * unit}px ${FONT_FAMILY}`;
+      if (!row.track) this.heading(row.label, top);
+      else if (!row.continues) this.text(row.track, 8 * unit, top, 'quiet');
+      if (row.track === 'unknown') this.unknowns(row, top);
+      else if (row.track) this.slices(row, top);
+      if (this.scene.selected?.row === row) this.outline(this.scene.selected.slice, top);
+    }
+    context.restore();
+  }
+
+  private x(time: number): number {
+    const { from, span } = this.scene.range;
+    return Math.max(0, Math.min(this.width, ((time - from) / span) * this.width));
+  }
+
+  private visible({ start, end }: Slice): boolean {
+    return end >= this.scene.range.from && start <= this.scene.range.to;
+  }
+
+  private text(text: string, x: number, top: number, shade: string): void {
+    this.context.globalAlpha = 1;
+    this.context.fillStyle = colour(shade);
+    this.context.fillText(text, x, top + this.height / 2 + this.unit / 2);
+  }
+
+  private heading(label: string, top: number): void {
+    this.context.fillStyle = colour('page');
+    this.context.globalAlpha = 1;
+    this.context.fillRect(0, top, this.left + this.width, this.height);
+    this.text(label, 8 * this.unit, top, 'text');
+  }
+
+  private fill({ track }: Row, { name }: Slice, x: number, top: number, width: number, busy: number): void {
+    const rank = this.scene.colours[name] ?? -1;
+    const shade = track !== 'device' ? `${track}` : rank < 0 ? 'kernel' : `kernel-${rank}`;
+    this.context.fillStyle = colour(shade);
+    this.context.globalAlpha = this.scene.dimmed[name]
+      ? DIMMED
+      : FAINTEST + (1 - FAINTEST) * Math.min(1, busy);
+    this.context.fillRect(this.left + x, top, width, this.height);
+  }
+
+  /** Slices too narrow to see share their pixel column, which is as dark as it is busy. */
+  private slices(row: Row, top: number): void {
+    const { dimmed } = this.scene;
+    const busy = new Float64Array(Math.ceil(this.width) + 1);
+    const leaders: (Slice | undefined)[] = [];
+    const weight = (slice: Slice | undefined) => (slice ? (dimmed[slice.name] ? -1 : slice.sum) : -2);
+    for (const slice of row.slices) {
+      if (!this.visible(slice)) continue;
+      const x = this.x(slice.start);
+      const width = this.x(slice.end) - x;
+      const density = slice.end > slice.start ? slice.sum / (slice.end - slice.start) : 0;
+      if (width >= 3 * this.unit) {
+        this.fill(row, slice, Math.round(x), top, Math.round(width) - 1, density);
+        if (!dimmed[slice.name] && density > 0.6) this.caption(slice, x, top, width);
+        continue;
+      }
+      const first = Math.floor(x);
+      for (let column = first; column === first || column < x + width; column++) {
+        const covered = Math.min(column + 1, x + width) - Math.max(column, x);
+        busy[column] = (busy[column] ?? 0) + covered * density;
+        if (weight(slice) > weight(leaders[column])) leaders[column] = slice;
+      }
+    }
+    leaders.forEach(
+      (slice, column) => void (slice && this.fill(row, slice, column, top, 1, busy[column] ?? 0)),
+    );
+  }
+
+  private caption({ name, count }: Slice, x: number, top: number, width: number): void {
+    const { context, unit } = this;
+    if (width < 36 * unit) return;
+    context.save();
+    context.beginPath();
+    context.rect(this.left + x, top, width - 4 * unit, this.height);
+    context.clip();
+    this.text(
+      count > 1 ? `${count} tasks` : (this.scene.names[name] ?? ''),
+      this.left + x + 4 * unit,
+      top,
+      'on-colour',
+    );
+    context.restore();
+  }
+
+  /** A task with no time has no bar: only a question mark, where it was submitted. */
+  private unknowns(row: Row, top: number): void {
+    let next = 0;
+    for (const slice of row.slices) {
+      const x = this.x(slice.start);
+      if (x < next || !this.visible(slice)) continue;
+      this.text('?', this.left + x - 3 * this.unit, top, 'unknown');
+      next = x + 8 * this.unit;
+    }
+  }
+
+  private outline(slice: Slice, top: number): void {
+    if (!this.visible(slice)) return;
+    const { context, unit } = this;
+    const x = this.x(slice.start);
+    context.globalAlpha = 1;
+    context.strokeStyle = colour('text');
+    context.lineWidth = 2 * unit;
+    context.strokeRect(
+      this.left + x - unit,
+      top - unit,
+      this.x(slice.end) - x + 2 * unit,
+      this.height + 2 * unit,
+    );
+  }
+}

@@ -1,0 +1,167 @@
+import {
+  formatBytes,
+  formatDuration,
+  formatSite,
+  type MemoryGroup,
+  type RegionRow,
+  type Report,
+  type TaskRow,
+} from '@kernspan/analysis';
+import { formatCount, plural } from '../format';
+import { histogramChart } from './histogram';
+import { type Content, html, type Section, shorten } from './html';
+import { spreadText } from './summary';
+import {
+  CLOCK,
+  COUNT,
+  type Column,
+  labelled,
+  MEAN,
+  nameColumn,
+  numberColumn,
+  TOTAL,
+  table,
+  timeColumn,
+} from './table';
+
+const BYTES = numberColumn<TaskRow>('Bytes', (row) => row.bytes, formatBytes);
+
+export function timelineSection({ timeline }: Report): Section | undefined {
+  if (!timeline?.lanes.length) return undefined;
+  const button = (key: string, label: string, text: string) =>
+    html`<button type="button" data-key="${key}" aria-label="${label}">${text}</button>`;
+  return {
+    id: 'timeline',
+    title: 'Timeline',
+    aside: html`<p id="range"></p><div class="buttons">${[
+      button('ArrowLeft', 'Earlier', '←'),
+      button('ArrowRight', 'Later', '→'),
+      button('-', 'Zoom out', '−'),
+      button('+', 'Zoom in', '+'),
+      button('0', 'Show all', 'All'),
+    ]}</div>`,
+    body: [
+      html`<div id="lanes" class="chart" tabindex="0" role="application" aria-label="Host and device timeline" aria-describedby="timeline-help"></div>`,
+      html`<p id="readout" aria-live="polite"></p>`,
+      html`<p class="note" id="timeline-help">Drag or <kbd>Ctrl</kbd>+scroll to zoom, double-click to reset. Keys: <kbd>+</kbd> <kbd>−</kbd> <kbd>0</kbd> zoom, <kbd>←</kbd> <kbd>→</kbd> move, <kbd>↑</kbd> <kbd>↓</kbd> lane, <kbd>n</kbd> <kbd>p</kbd> task, <kbd>Enter</kbd> fit it. Paler means less busy.
+${timeline.grainNs > 0 && `Neighbouring tasks under ${formatDuration(timeline.grainNs)} are merged. `}For a deep dive, drop the trace file on <a href="https://ui.perfetto.dev" rel="noreferrer">ui.perfetto.dev</a>.</p>`,
+    ],
+  };
+}
+
+function memorySection({ memory }: Report): Section | undefined {
+  if (!memory) return undefined;
+  const columns: Column<MemoryGroup>[] = [
+    {
+      title: 'Label',
+      style: 'name',
+      key: (row) => row.label,
+      cell: (row) => labelled(shorten(row.label), row.kind, row.site && formatSite(row.site)),
+    },
+    { ...numberColumn('Created', (row) => row.created), style: 'optional' },
+    { ...numberColumn('Freed', (row) => row.freed), style: 'optional' },
+    numberColumn('Peak', (row) => row.peakBytes, formatBytes),
+    numberColumn('Left over', (row) => row.leftoverBytes, formatBytes),
+  ];
+  return {
+    id: 'memory',
+    title: 'Memory',
+    aside: html`<p>peak ${formatBytes(memory.peakBytes)}, ${formatBytes(memory.leftoverBytes)} never freed</p>`,
+    body: [
+      html`<div id="curve" class="chart" role="img" aria-label="Live bytes over time"></div><p id="curve-readout" class="note">Live buffers and textures. It zooms with the timeline.</p>`,
+      memory.groups.length > 0 && table(memory.groups, columns),
+    ],
+  };
+}
+
+function frameSection({ frames }: Report): Section | undefined {
+  if (!frames) return undefined;
+  const rate = frames.meanNs > 0 && ` at ${(1e9 / frames.meanNs).toFixed(1)} a second`;
+  return {
+    id: 'frames',
+    title: 'Frames',
+    aside: html`<p>${plural(frames.count, 'frame')}${rate}: ${spreadText(frames)}</p>`,
+    body: histogramChart(frames.histogram),
+  };
+}
+
+// Not sortable, since the order is the tree.
+const REGION_COLUMNS: Column<RegionRow>[] = [
+  {
+    title: 'Region or debug group',
+    style: 'name',
+    cell: ({ name, depth, tasks, timed }) =>
+      html`<div style="padding-left:${Math.min(depth, 12) * 1.25}em">${labelled(shorten(name), timed < tasks && `${formatCount(tasks - timed)} not timed`)}</div>`,
+  },
+  { title: 'Entered', style: 'optional', cell: ({ count }) => (count === null ? '–' : formatCount(count)) },
+  { title: 'Host', cell: ({ hostNs }) => (hostNs === null ? '–' : formatDuration(hostNs)) },
+  { title: 'Tasks', cell: ({ tasks }) => formatCount(tasks) },
+  { title: 'Device', cell: ({ tasks, deviceNs }) => (tasks ? formatDuration(deviceNs) : '–') },
+];
+
+export function otherSections(report: Report): (Section | undefined)[] {
+  const listing = <Row>(
+    id: string,
+    title: string,
+    rows: readonly Row[],
+    columns: Column<Row>[],
+    aside?: Content,
+  ) =>
+    rows.length > 0
+      ? { id, title, aside: aside && html`<p>${aside}</p>`, body: table(rows, columns) }
+      : undefined;
+  return [
+    memorySection(report),
+    frameSection(report),
+    listing('regions', 'Regions', report.regions, REGION_COLUMNS),
+    listing('transfers', 'Transfers', report.transfers, [
+      nameColumn('Transfer', (row) => row.direction ?? row.kind),
+      COUNT,
+      BYTES,
+      TOTAL,
+      CLOCK,
+    ]),
+    listing(
+      'waits',
+      'Waits',
+      report.waits,
+      [
+        nameColumn(
+          'Wait',
+          ({ behind }) =>
+            behind.length > 0 &&
+            `behind ${behind.map(({ name, totalNs }) => `${name} (${formatDuration(totalNs)})`).join(', ')}`,
+        ),
+        COUNT,
+        TOTAL,
+        MEAN,
+        timeColumn('p95', (row) => row.p95Ns),
+      ],
+      'host time, which is never counted as copy time',
+    ),
+    listing(
+      'compilation',
+      'Compilation',
+      report.compiles,
+      [
+        nameColumn('Shader or pipeline', ({ stage, blocking, repeats }) =>
+          [stage, blocking > 0 && 'blocking', repeats > 1 && `the same source ${formatCount(repeats)} times`]
+            .filter(Boolean)
+            .join(' · '),
+        ),
+        COUNT,
+        TOTAL,
+        MEAN,
+      ],
+      report.compiles.some((row) => row.blocking) &&
+        "a blocking call's time is the call's alone: the driver may compile later",
+    ),
+    listing('other', 'Other work', report.other, [
+      nameColumn('Task', (row) => row.kind),
+      COUNT,
+      BYTES,
+      TOTAL,
+      CLOCK,
+    ]),
+  ];
+}
