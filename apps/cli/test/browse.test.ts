@@ -1,9 +1,10 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { kernspan, lacks, project, root } from 'kernspan-test-support';
+import { browserPath } from 'kernspan-test-support/browser';
 import { describe, expect, it } from 'vitest';
 import { launchWithAdapter } from '../src/commands/browse/adapter';
-import { browse, browser, COMMON_FILES, GPU_WORK, recorded, SUM, site } from './pages';
+import { browse, COMMON_FILES, GPU_WORK, recorded, SUM, site } from './pages';
 
 const three = (name) => readFileSync(join(root, 'node_modules/three/build', name), 'utf8');
 
@@ -12,11 +13,12 @@ const page = (script) =>
 
 const named = (events, name) => events.filter((event) => event.name === name);
 
-describe.skipIf(lacks(browser))('kernspan browse', () => {
+describe.skipIf(lacks(browserPath))('kernspan browse', () => {
   it('traces an unedited three.js page, with its frames, into a file that report reads', async () => {
     const cwd = project({
       ...COMMON_FILES,
       'three.webgpu.js': three('three.webgpu.js'),
+      'three.nodes.js': three('three.nodes.js'),
       'three.core.js': three('three.core.js'),
       'index.html': page(`
         import * as THREE from './three.webgpu.js';
@@ -184,7 +186,7 @@ describe.skipIf(lacks(browser))('kernspan browse', () => {
   });
 
   it('asks the browser for a GPU, and starts again on SwiftShader when it has none', async () => {
-    const options = { executable: browser, headless: true, flags: ['--use-webgpu-adapter=swiftshader'] };
+    const options = { executable: browserPath, headless: true, flags: ['--use-webgpu-adapter=swiftshader'] };
     const started = await launchWithAdapter(options, true);
     const { product } = await started.browser.client.send('Browser.getVersion');
     await started.browser.close();

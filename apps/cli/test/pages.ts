@@ -3,15 +3,6 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { kernspan } from 'kernspan-test-support';
 import { onTestFinished } from 'vitest';
-import { findBrowser } from '../src/commands/browse/find-browser';
-
-export const browser = (() => {
-  try {
-    return findBrowser();
-  } catch {
-    return undefined;
-  }
-})();
 
 /** A classic script for any context. `work(label)` runs a kernel and gives its sum; `launch` does not wait. */
 export const GPU_WORK = `

@@ -22,7 +22,9 @@ let timer: ReturnType<typeof setTimeout> | undefined;
 /** Prints the summary so far on the console. */
 export function summary(): void {
   clearTimeout(timer);
-  console.log('%s', formatSummary(totals, { width: 110, top: 20 }) || 'kernspan: no GPU work was seen.');
+  const text = formatSummary(totals, { width: 110, top: 20 }) || 'kernspan: no GPU work was seen.';
+  // In Deno, stdout belongs to the program.
+  console[Deno ? 'error' : 'log']('%s', text);
 }
 
 const printer: Subscriber = {

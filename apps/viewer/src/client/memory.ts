@@ -7,15 +7,15 @@ import { formatMoment, type TimeRange } from './time-range';
 
 export function drawMemory(curve: Memory['curve'], range: TimeRange): void {
   const points: [time: number, bytes: number][] = [
-    [Math.min(0, (curve[0]?.timeNs ?? 0) - range.originNs), 0],
+    [Math.min(range.startNs, curve[0]?.timeNs ?? range.startNs), 0],
   ];
   for (const { timeNs, bytes, peakBytes } of curve) {
     // A peak that came and went between two steps is drawn as a spike.
-    if (peakBytes > bytes) points.push([timeNs - range.originNs, peakBytes]);
-    points.push([timeNs - range.originNs, bytes]);
+    if (peakBytes > bytes) points.push([timeNs, peakBytes]);
+    points.push([timeNs, bytes]);
   }
   const [lastTime = 0, lastBytes = 0] = points.at(-1) ?? [];
-  points.push([Math.max(lastTime, range.wholeNs), lastBytes]);
+  points.push([Math.max(lastTime, range.endNs), lastBytes]);
   const peak = Math.max(1, ...points.map(([, bytes]) => bytes));
 
   const readout = byId('curve-readout');

@@ -22,13 +22,13 @@ export interface Row {
 }
 
 /** Slices that overlap go to further rows, so that none hides another. */
-function rowsOf(lane: TimelineLane, originNs: number): Row[] {
+function rowsOf(lane: TimelineLane): Row[] {
   const rows: Row[] = [];
-  for (const [index, startNs] of lane.startNs.entries()) {
-    const start = startNs - originNs;
+  for (const [index, start] of lane.startNs.entries()) {
     const count = lane.count[index] ?? 1;
     const end = start + (lane.track === 'unknown' ? 0 : (lane.durationNs[index] ?? 0));
-    let row = rows.find(({ slices }) => (slices.at(-1)?.end ?? 0) <= start) ?? rows[MAX_ROWS_PER_LANE - 1];
+    let row =
+      rows.find(({ slices }) => (slices.at(-1)?.end ?? start) <= start) ?? rows[MAX_ROWS_PER_LANE - 1];
     if (!row) {
       row = { label: lane.label, track: lane.track, slices: [], continues: rows.length > 0 };
       rows.push(row);
@@ -38,12 +38,12 @@ function rowsOf(lane: TimelineLane, originNs: number): Row[] {
   return rows;
 }
 
-export function layOut({ lanes }: Timeline, originNs: number): Row[] {
+export function layOut({ lanes }: Timeline): Row[] {
   return lanes.flatMap((lane, index) => {
     const heading: Row = { label: lane.label, track: undefined, slices: [], continues: false };
     const before = lanes[index - 1];
     const sameQueue = before?.label === lane.label && before.track !== lane.track;
-    return [...(sameQueue ? [] : [heading]), ...rowsOf(lane, originNs)];
+    return [...(sameQueue ? [] : [heading]), ...rowsOf(lane)];
   });
 }
 

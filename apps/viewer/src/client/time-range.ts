@@ -11,17 +11,22 @@ export function formatMoment(ns: number, step: number, largest = ns): string {
   return `${(ns / 1000 ** power).toFixed(decimals)} ${UNITS[power]}`;
 }
 
-/** The stretch of the trace that every chart over time shows. Times count from the trace's first event. */
+/** The stretch of the trace that every chart over time shows. Times are the trace's own, as `--from` and `--to` take them. */
 export class TimeRange {
-  readonly originNs: number;
+  readonly startNs: number;
   readonly wholeNs: number;
-  from = 0;
+  from: number;
   to: number;
   private readonly charts: uPlot[] = [];
 
   constructor({ startNs, endNs }: { startNs: number; endNs: number }) {
-    this.originNs = startNs;
-    this.wholeNs = this.to = Math.max(MIN_SPAN_NS, endNs - startNs);
+    this.startNs = this.from = startNs;
+    this.wholeNs = Math.max(MIN_SPAN_NS, endNs - startNs);
+    this.to = this.endNs;
+  }
+
+  get endNs(): number {
+    return this.startNs + this.wholeNs;
   }
 
   get span(): number {
@@ -30,9 +35,13 @@ export class TimeRange {
 
   show(from: number, to: number): void {
     const span = Math.min(this.wholeNs, Math.max(MIN_SPAN_NS, to - from));
-    this.from = Math.max(0, Math.min(this.wholeNs - span, (from + to - span) / 2));
+    this.from = Math.max(this.startNs, Math.min(this.endNs - span, (from + to - span) / 2));
     this.to = this.from + span;
     for (const chart of this.charts) chart.setScale('x', { min: this.from, max: this.to });
+  }
+
+  reset(): void {
+    this.show(this.startNs, this.endNs);
   }
 
   zoom(factor: number, fixed = this.from + this.span / 2): void {
@@ -91,6 +100,6 @@ export class TimeRange {
       event.preventDefault();
     };
     chart.over.addEventListener('wheel', onWheel, { passive: false });
-    chart.over.addEventListener('dblclick', () => this.show(0, this.wholeNs));
+    chart.over.addEventListener('dblclick', () => this.reset());
   }
 }

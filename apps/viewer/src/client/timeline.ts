@@ -46,7 +46,7 @@ function keyActions(scene: Scene, select: (row: Row, slice: Slice | undefined) =
     ['+', zoomIn],
     ['=', zoomIn],
     ['-', () => range.zoom(2)],
-    ['0', () => range.show(0, range.wholeNs)],
+    ['0', () => range.reset()],
     ['ArrowLeft', () => range.pan(-0.2)],
     ['ArrowRight', () => range.pan(0.2)],
     ['ArrowUp', stepLane(-1)],
@@ -63,7 +63,7 @@ function keyActions(scene: Scene, select: (row: Row, slice: Slice | undefined) =
 /** Gives a function that dims the tasks whose names lack some text. */
 export function drawTimeline(data: ChartData, timeline: Timeline, range: TimeRange): (text: string) => void {
   const { names } = timeline;
-  const rows = layOut(timeline, range.originNs);
+  const rows = layOut(timeline);
   const scene: Scene = { rows, range, names, colours: data.colours, dimmed: [], selected: undefined };
   const container = byId('lanes');
 
@@ -92,7 +92,7 @@ export function drawTimeline(data: ChartData, timeline: Timeline, range: TimeRan
       hooks: { draw: [draw] },
     },
     [
-      [0, range.wholeNs],
+      [range.startNs, range.endNs],
       [0, 0],
     ],
   );

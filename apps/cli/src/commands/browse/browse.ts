@@ -23,6 +23,7 @@ interface BrowseFlags extends CaptureFlags {
 }
 
 const MAX_REFUSALS_SHOWN = 5;
+const EXIT_GRACE_MS = 500;
 
 const say = (message: string) => warnOnStderr(`kernspan: ${printable(message)}`);
 
@@ -86,15 +87,14 @@ async function trace(browser: Browser, url: string, capture: Capture, flags: Bro
   const elapsed = navigate(browser, tab, url).then(
     () => new Promise((resolve) => flags.duration && setTimeout(resolve, flags.duration * 1000)),
   );
-  const flushing = setInterval(() => bus.flush(), 1000);
+  setInterval(() => bus.flush(), 1000).unref();
   await Promise.race([stopped, elapsed]);
-  clearInterval(flushing);
   await contexts.drain();
   contexts.closeAll();
   return contexts;
 }
 
-export async function browse(page: string, flags: BrowseFlags): Promise<void> {
+async function traceInBrowser(page: string, flags: BrowseFlags): Promise<void> {
   const address = parseAddress(page);
   const options = {
     executable: findBrowser(),
@@ -119,7 +119,13 @@ export async function browse(page: string, flags: BrowseFlags): Promise<void> {
       ? 'The page submitted no WebGPU work. WebGL is not traced, and a page that loads slowly needs a longer --duration.'
       : 'WebGPU exists only in a secure context. Serve the page over https, or from localhost.',
   );
-  // A subscriber's timers must not keep the command from returning.
-  await new Promise((resolve) => process.stdout.write('', resolve));
-  process.exit();
+}
+
+export async function browse(page: string, flags: BrowseFlags): Promise<void> {
+  try {
+    await traceInBrowser(page, flags);
+  } finally {
+    // A subscriber's timers must not keep the command from returning.
+    process.stdout.write('', () => setTimeout(() => process.exit(), EXIT_GRACE_MS).unref());
+  }
 }

@@ -36,6 +36,13 @@ const FLAGS = [
   '--disable-back-forward-cache',
 ];
 
+// With no window to close, a page ends the run by calling `window.close()`.
+const HEADLESS_FLAGS = [
+  '--headless',
+  '--window-size=1280,800',
+  '--blink-settings=allowScriptsToCloseWindows=true',
+];
+
 export interface LaunchOptions {
   readonly executable: string;
   readonly headless: boolean;
@@ -79,7 +86,7 @@ export async function launch({ executable, headless, flags }: LaunchOptions): Pr
   const args = [
     ...FLAGS,
     `--user-data-dir=${profile}`,
-    ...(headless ? ['--headless', '--window-size=1280,800'] : []),
+    ...(headless ? HEADLESS_FLAGS : []),
     // Chromium refuses to run as root with its sandbox on.
     ...(process.getuid?.() === 0 ? ['--no-sandbox'] : []),
     ...flags,

@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import { formatReport, type RowSelection, selectRows } from '@kernspan/analysis';
 import { KernspanError, parseFilter } from '@kernspan/core';
 import { loadReport } from './load';
@@ -35,8 +36,9 @@ export async function report(files: string[], options: Options): Promise<void> {
   const selected = selectRows(whole, options);
   await output.write(
     format === 'html'
-      ? // @ts-expect-error until the viewer exports it
-        (await import('@kernspan/viewer')).renderHtml(selected)
+      ? (await import('@kernspan/viewer')).renderHtml(selected, {
+          title: files[0] === '-' ? undefined : basename(files[0] ?? ''),
+        })
       : formatReport(selected, format, { ...output.style, allRows: options.top !== undefined }),
   );
 }
