@@ -7,6 +7,7 @@ import { createBus, EVENT_TYPES, measured, setup, unknown } from '@kernspan/core
 import { renderHtml } from '@kernspan/viewer';
 import { lacks, project } from 'kernspan-test-support';
 import { browserPath, launchBrowser } from 'kernspan-test-support/browser';
+import type { Browser } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 
 const MS = 1e6;
@@ -47,7 +48,7 @@ const program = ({ kernel, queue }) => {
 };
 
 describe.skipIf(lacks(browserPath))('the HTML report in Chromium', () => {
-  let browser;
+  let browser: Browser;
   beforeAll(async () => {
     browser = await launchBrowser();
   });

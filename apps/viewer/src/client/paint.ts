@@ -112,19 +112,12 @@ export class Painter {
   }
 
   private caption({ name, count }: Slice, x: number, top: number, width: number): void {
-    const { context, unit } = this;
-    if (width < 36 * unit) return;
-    context.save();
-    context.beginPath();
-    context.rect(this.left + x, top, width - 4 * unit, this.height);
-    context.clip();
-    this.text(
-      count > 1 ? `${count} tasks` : (this.scene.names[name] ?? ''),
-      this.left + x + 4 * unit,
-      top,
-      'on-colour',
-    );
-    context.restore();
+    const room = width - 8 * this.unit;
+    if (room < 40 * this.unit) return;
+    let text = count > 1 ? `${count} tasks` : (this.scene.names[name] ?? '');
+    const needed = this.context.measureText(text).width;
+    if (needed > room) text = `${text.slice(0, Math.floor((text.length * room) / needed) - 2)}…`;
+    this.text(text, this.left + x + 4 * this.unit, top, 'on-colour');
   }
 
   /** A task with no time has no bar: only a question mark, where it was submitted. */

@@ -7,7 +7,7 @@ export interface Slice {
   readonly start: number;
   readonly end: number;
   readonly name: number;
-  readonly count: number;
+  count: number;
   readonly sum: number;
 }
 
@@ -27,6 +27,12 @@ function rowsOf(lane: TimelineLane): Row[] {
   for (const [index, start] of lane.startNs.entries()) {
     const count = lane.count[index] ?? 1;
     const end = start + (lane.track === 'unknown' ? 0 : (lane.durationNs[index] ?? 0));
+    const above = rows[0]?.slices.at(-1);
+    // The tasks of one submission share its interval, and the host spent that time once.
+    if (lane.track === 'host' && above?.start === start && above.end === end) {
+      above.count += count;
+      continue;
+    }
     let row =
       rows.find(({ slices }) => (slices.at(-1)?.end ?? start) <= start) ?? rows[MAX_ROWS_PER_LANE - 1];
     if (!row) {

@@ -18,8 +18,18 @@ function describe(row: Row, slice: Slice, name: string, resolutionNs: number): s
   const time =
     row.track === 'device'
       ? `${formatDuration(slice.sum, resolutionNs)} on the device`
-      : `${formatDuration(slice.sum)} of host time${row.track === 'host' ? '' : ` (${row.track})`}`;
+      : `${formatDuration(Math.min(slice.sum, slice.end - slice.start))} of host time${row.track === 'host' ? '' : ` (${row.track})`}`;
   return `${what}: ${time}, from ${moment}`;
+}
+
+function showTip(text: string, { clientX, clientY }: MouseEvent): void {
+  const tip = Object.assign(byId('tip'), { textContent: text, hidden: false });
+  tip.style.left = `${clientX > innerWidth / 2 ? clientX - tip.offsetWidth : clientX}px`;
+  tip.style.top = `${clientY + 20}px`;
+}
+
+function hideTip(): void {
+  byId('tip').hidden = true;
 }
 
 function keyActions(scene: Scene, select: (row: Row, slice: Slice | undefined) => void) {
@@ -97,12 +107,16 @@ export function drawTimeline(data: ChartData, timeline: Timeline, range: TimeRan
     ],
   );
 
-  chart.over.addEventListener('mousemove', ({ offsetX, offsetY, buttons }) => {
-    const row = rows[Math.floor(offsetY / ROW_HEIGHT)];
-    if (!row || buttons) return;
-    const { slice, distance } = nearestSlice(row, chart.posToVal(offsetX, 'x'));
-    if (distance <= (POINTER_REACH_PX * range.span) / chart.over.clientWidth) select(row, slice);
+  chart.over.addEventListener('mousemove', (event) => {
+    const row = event.buttons ? undefined : rows[Math.floor(event.offsetY / ROW_HEIGHT)];
+    const nearest = row && nearestSlice(row, chart.posToVal(event.offsetX, 'x'));
+    const reach = (POINTER_REACH_PX * range.span) / chart.over.clientWidth;
+    if (!nearest || nearest.distance > reach) return hideTip();
+    select(row, nearest.slice);
+    showTip(byId('readout').textContent, event);
   });
+  chart.over.addEventListener('mouseleave', hideTip);
+  chart.over.addEventListener('wheel', hideTip, { passive: true });
   const actions = keyActions(scene, select);
   container.addEventListener('keydown', (event) => {
     const action = event.ctrlKey || event.metaKey || event.altKey ? undefined : actions.get(event.key);

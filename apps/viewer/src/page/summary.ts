@@ -49,10 +49,8 @@ export function notices(report: Report): Content {
       "A software adapter ran this work. Its times are the CPU's, not a GPU's.",
   ];
   const faults = report.diagnostics.filter(({ level }) => level === 'error').slice(0, MAX_FAULTS_ON_TOP);
-  return [
-    faults.map(diagnostic),
-    cautions.map((text) => text && html`<p class="notice warning">${text}</p>`),
-  ];
+  const lines = cautions.filter(Boolean).map((text) => html`<p>${text}</p>`);
+  return [faults.map(diagnostic), lines.length > 0 && html`<div class="notice">${lines}</div>`];
 }
 
 export function wallTimeSection({ breakdown, tasks }: Report): Section | undefined {

@@ -72,7 +72,12 @@ export const nameColumn = <Row extends TaskRow>(
   title,
   style: 'name',
   key: (row) => row.name,
-  cell: (row) => labelled(shorten(row.name), remark(row), row.site && formatSite(row.site)),
+  cell: (row) =>
+    labelled(
+      shorten(row.name),
+      remark(row),
+      row.site && `${row.count > 1 ? 'first at ' : ''}${formatSite(row.site)}`,
+    ),
 });
 
 export const numberColumn = <Row>(

@@ -26,7 +26,7 @@ export async function injectEverywhere(
   const tabs = new Map<string, { sessionId: string; ready: Promise<unknown> }>();
 
   const prepareFrame = (sessionId: string) => [
-    client.send('Page.enable', {}, sessionId),
+    client.send('Page.enable', undefined, sessionId),
     client.send('Page.addScriptToEvaluateOnNewDocument', { source: script, runImmediately: true }, sessionId),
   ];
 
