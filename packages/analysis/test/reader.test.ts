@@ -9,6 +9,7 @@ import { orderFault, playSteps, randomSteps } from 'kernspan-test-support/trace-
 import { describe, expect, test } from 'vitest';
 import { formatReport, ReportBuilder } from '../src';
 import { readTrace } from '../src/reader';
+import { Order } from '../src/reader/order';
 import { Splitter } from '../src/reader/splitter';
 import { read, reader, VERSION_1, version1Text } from './traces';
 
@@ -219,4 +220,16 @@ test("progress rises to the size of the file, and a handler's error passes throu
     throw error;
   };
   await expect(readTrace([path], { onEvent })).rejects.toBe(error);
+});
+
+test('too many tasks without results are let go as lost, each once', () => {
+  let lost = 0;
+  const order = new Order(({ timing }) => {
+    if (timing?.reason === 'result_lost') lost++;
+  });
+  order.create({ queueId: 1 });
+  for (let taskId = 1; taskId <= 600_010; taskId++) order.expectResult(order.queues.get(1), { taskId });
+  expect([order.overflowed, lost]).toEqual([true, 600_001]);
+  order.finish();
+  expect(lost).toBe(600_010);
 });

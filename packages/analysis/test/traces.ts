@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { project } from 'kernspan-test-support';
@@ -25,6 +25,8 @@ export async function read(...paths) {
 export function reader() {
   const path = join(project(), 'trace.json');
   return (content) => {
+    // Replacing a file in place makes some file systems wait for the disk.
+    rmSync(path, { force: true });
     writeFileSync(path, content);
     return read(path);
   };

@@ -74,7 +74,8 @@ export class Recorder {
 
   private afterEvent(event: BusEvent): void {
     const { windowNs, slowNs, bytes } = this.options;
-    if (event.type !== 'task_timing' && event.time > this.now) this.now = event.time;
+    const time = event.type === 'task_timing' ? event.beginTime : event.time;
+    if (time > this.now) this.now = time;
     if (Number.isNaN(this.startTime)) this.startTime = this.now;
     if (event.type !== 'diagnostic') this.sawWork = true;
     else if (TRIGGERS.has(event.code)) this.request(event.code);

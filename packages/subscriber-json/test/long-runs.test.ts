@@ -123,6 +123,19 @@ describe('the flight recorder', () => {
     expect(filesIn(folder)).toEqual(['trace.0001.json']);
   });
 
+  test('forgets by time also when only executions are seen', async () => {
+    const { bus, queue, finish, folder } = start({ recordSeconds: 2 });
+    const q = queue();
+    for (let second = 1000; second < 1100; second++) {
+      const time = second * SECOND;
+      q.begin(String(second), { onDevice: true, submissionSeen: false, time }).settle(timed(time, time + 9));
+    }
+    bus.snapshot();
+    await finish();
+    const { results } = await read(...pathsIn(folder));
+    expect(results.map(({ name }) => name)).toEqual(['1097', '1098', '1099']);
+  });
+
   test('holds no more than its memory, and keeps the last dumps', async () => {
     const { bus, queue, finish, folder } = start({ recordSeconds: 60, recordMb: 0.1, keep: 2 });
     const q = queue();

@@ -2,6 +2,12 @@ import { damaged, MAX_DEPTH, MAX_EVENT_LENGTH, notATrace, tooDeep, tooLarge } fr
 
 const WRAPPER_KEY = /"traceEvents"\s*:\s*$/;
 const SNIPPET_LENGTH = 60;
+const OBJECT_START = /\s*\{/y;
+
+function startsObject(text: string, at: number): boolean {
+  OBJECT_START.lastIndex = at;
+  return OBJECT_START.test(text);
+}
 
 function parseArray(elements: string): unknown[] | undefined {
   try {
@@ -31,14 +37,16 @@ export class Splitter {
 
   /** Returns the elements that this text completes. */
   push(text: string): unknown[] {
-    return (this.inEvents && this.wholeLines(text)) || this.scan(text);
+    return (this.inEvents && this.byGuess(text)) || this.scan(text);
   }
 
-  /** The fast way: guess that the last line break follows an element. Only a right guess parses. */
-  private wholeLines(text: string): unknown[] | undefined {
-    const end =
-      Math.max(text.lastIndexOf('},\n{'), text.includes('\r') ? text.lastIndexOf('},\r\n{') : -1) + 1;
-    if (end === 0 || this.rest.length + end > MAX_EVENT_LENGTH) return undefined;
+  /** The fast way: guess where the last whole element ends. Only a right guess parses. */
+  private byGuess(text: string): unknown[] | undefined {
+    // Wrong guesses inside one huge element would parse it again for every chunk.
+    if (this.rest.length > text.length) return undefined;
+    let end = text.lastIndexOf('},') + 1;
+    while (end > 0 && !startsObject(text, end + 1)) end = end > 1 ? text.lastIndexOf('},', end - 2) + 1 : 0;
+    if (end === 0) return undefined;
     const elements = parseArray(this.rest + text.slice(0, end));
     if (!elements) return undefined;
     this.rest = '';
@@ -115,7 +123,7 @@ export class Splitter {
   private parse(text: string): unknown[] {
     const whole = this.rest + text;
     this.rest = '';
-    if (whole.length > MAX_EVENT_LENGTH + text.length) throw tooLarge();
+    if (whole.length > MAX_EVENT_LENGTH) throw tooLarge();
     // Someone who closes a killed trace by hand leaves a comma before the bracket.
     const elements = parseArray(whole) ?? parseArray(whole.replace(/,\s*$/, ''));
     if (elements) return elements;

@@ -8,8 +8,11 @@ const FIELDS = 6;
 
 type Place = [task: number, pid: number, tid: number, start: number, end: number, final: number];
 
+const slotOf = (taskId: number) => (taskId & (RECENT_TASKS - 1)) * FIELDS;
+
 /** Draws arrows between slices that are already written, as pairs of flow events. */
 export class Arrows {
+  /** A `Place` for each recent task, laid end to end. */
   private readonly places = new Float64Array(RECENT_TASKS * FIELDS);
   private edges: [from: number, to: number][] = [];
   private count = 0;
@@ -19,7 +22,7 @@ export class Arrows {
   /** Notes the slice that `track` placed last. It is `final` unless a device slice may follow. */
   note(taskId: number, pid: number, track: Track, final: boolean): void {
     const { places } = this;
-    const at = (taskId & (RECENT_TASKS - 1)) * FIELDS;
+    const at = slotOf(taskId);
     if ((places[at] as number) > taskId) return;
     places[at] = taskId;
     places[at + 1] = pid;
@@ -30,12 +33,12 @@ export class Arrows {
   }
 
   find(taskId: number): Place | undefined {
-    const at = (taskId & (RECENT_TASKS - 1)) * FIELDS;
+    const at = slotOf(taskId);
     return this.places[at] === taskId ? ([...this.places.subarray(at, at + FIELDS)] as Place) : undefined;
   }
 
   startOf(taskId: number, otherwise: number): number {
-    const at = (taskId & (RECENT_TASKS - 1)) * FIELDS;
+    const at = slotOf(taskId);
     return this.places[at] === taskId ? (this.places[at + 3] as number) : otherwise;
   }
 
@@ -45,18 +48,25 @@ export class Arrows {
 
   /** Draws the edges whose two tasks have their last slices; with `all`, the others as well as it can. */
   drawEdges(all: boolean): void {
-    this.edges = this.edges.filter(([fromId, toId]) => {
-      const from = this.find(fromId);
-      const to = this.find(toId);
-      if (!all && !(from?.[5] && to?.[5])) return true;
-      this.draw('waits on', from, to);
+    this.edges = this.edges.filter(([from, to]) => {
+      if (!all && (this.mayMove(from) || this.mayMove(to))) return true;
+      this.draw('waits on', this.find(from), this.find(to));
       return false;
     });
   }
 
+  private mayMove(taskId: number): boolean {
+    const at = slotOf(taskId);
+    const noted = this.places[at] as number;
+    return noted < taskId || (noted === taskId && !this.places[at + 5]);
+  }
+
   /** Viewers refuse an arrow that points back in time, so its head moves along the slice if it must. */
   draw(name: string, from: Place | undefined, to: Place | undefined): void {
-    if (!from || !to || (from[3] > to[3] && from[3] >= to[4])) return;
+    if (!from || !to) return;
+    const [, , , tail] = from;
+    const [, , , start, finish] = to;
+    if (tail > start && tail >= finish) return;
     const end = (phase: string, [, pid, tid]: Place, time: number) => {
       this.out.text(
         `{"ph":${phase},"pid":${pid},"tid":${tid},"name":"${name}","cat":"arrow","id":${this.count},"ts":`,
@@ -65,8 +75,8 @@ export class Arrows {
       this.out.text('},\n');
     };
     this.count++;
-    end('"s"', from, from[3]);
-    end('"f","bp":"e"', to, Math.max(from[3], to[3]));
+    end('"s"', from, tail);
+    end('"f","bp":"e"', to, Math.max(tail, start));
   }
 
   /** Forgets every slice, so that no arrow leads into another segment. */

@@ -4,6 +4,10 @@ export type Piece = readonly number[];
 /** Room kept after every write, so that the number that follows needs no check. */
 const SLACK = 64;
 const utf8 = new TextEncoder();
+/** The characters of 000 to 999, the first in the lowest byte. */
+const TRIPLES = new Int32Array(1000).map(
+  (_, n) => 0x303030 | (n / 100) | (((n / 10) % 10) << 8) | ((n % 10) << 16),
+);
 
 /**
  * Builds UTF-8 in one reused buffer. Written by hand because joining strings and encoding them costs
@@ -46,26 +50,16 @@ export class ByteWriter {
 
   /** Writes `value` rounded to a whole number, or 0 if that is not a safe integer. */
   integer(value: number): void {
-    const size = this.sign(value);
-    if (size < 1e9) {
-      this.digits(size | 0, 1);
-      return;
-    }
-    const high = Math.floor(size / 1e9);
-    this.digits(high | 0, 1);
-    this.digits((size - high * 1e9) | 0, 9);
+    this.length = this.digits(this.sign(value), this.length);
   }
 
   /** Writes nanoseconds as microseconds with three decimals. */
   microseconds(nanoseconds: number): void {
     const size = this.sign(nanoseconds);
-    const high = Math.floor(size / 1e9);
-    const low = (size - high * 1e9) | 0;
-    const whole = (low / 1000) | 0;
-    if (high > 0) this.digits(high | 0, 1);
-    this.digits(whole, high > 0 ? 6 : 1);
-    this.bytes[this.length++] = 0x2e;
-    this.digits(low - whole * 1000, 3);
+    const whole = Math.floor(size / 1000);
+    const at = this.digits(whole, this.length);
+    this.view.setInt32(at, 0x2e | ((TRIPLES[(size - whole * 1000) | 0] as number) << 8), true);
+    this.length = at + 4;
   }
 
   private sign(value: number): number {
@@ -75,17 +69,24 @@ export class ByteWriter {
     return size;
   }
 
-  private digits(value: number, least: number): void {
-    let count = least;
-    while (value >= (POWERS[count] as number)) count++;
-    const { bytes, length } = this;
+  /** Writes three digits at a time, and returns where they end. */
+  private digits(value: number, start: number): number {
+    const { view } = this;
+    let end = start + 1;
+    for (let limit = 10; value >= limit; limit *= 10) end++;
     let rest = value;
-    for (let at = length + count - 1; at >= length; at--) {
-      const tens = (rest / 10) | 0;
-      bytes[at] = 0x30 + rest - tens * 10;
-      rest = tens;
+    let at = end;
+    for (; at - start > 3; at -= 3) {
+      const above = Math.floor(rest / 1000);
+      const triple = TRIPLES[(rest - above * 1000) | 0] as number;
+      view.setUint16(at - 3, triple, true);
+      view.setUint8(at - 1, triple >> 16);
+      rest = above;
     }
-    this.length = length + count;
+    for (let triple = (TRIPLES[rest | 0] as number) << 8; at > start; triple <<= 8) {
+      view.setUint8(--at, triple >> 24);
+    }
+    return end;
   }
 
   /** Valid UTF-8 never spells a NaN, so these numbers keep their bits. */
@@ -99,8 +100,6 @@ export class ByteWriter {
     return piece;
   }
 }
-
-const POWERS = [1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9];
 
 const scratch = new ByteWriter();
 
