@@ -16,6 +16,11 @@ export const DEBIAN_PACKAGES = [
 /** From conda-forge, each without its dependencies and in a folder of its own. */
 export const CONDA_PACKAGES = {
   actionlint: '1.7.12',
+  // NVIDIA's headers, for the CUDA stand-ins and the check of the agent's declarations.
+  'cuda-crt-dev_linux-64': '13.2.78',
+  'cuda-cupti-dev': '13.2.23',
+  'cuda-nvtx-dev': '13.2.20',
+  'cuda-cudart-dev_linux-64': '13.0.96',
   // The official OTLP schemas.
   'proto-opentelemetry-proto': '1.7.0',
   // Holds Perfetto's trace processor, as WebAssembly.

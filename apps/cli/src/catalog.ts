@@ -17,5 +17,5 @@ export const catalog: Catalog = {
     metal: () => load('@kernspan/backend-metal'),
   },
   // Only those that have run on their vendor's hardware.
-  defaultBackends: 'webgpu',
+  defaultBackends: 'webgpu,cuda',
 };

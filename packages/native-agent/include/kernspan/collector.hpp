@@ -40,9 +40,10 @@ class Collector {
   static void finish() {
     Collector* collector = current();
     if (!collector || collector->pid_ != getpid()) return;
-    collector->finishing_ = true;
-    const uint64_t deadline = monotonicNow() + kFinishLimitNs;
-    while (!collector->finished_ && monotonicNow() < deadline) usleep(200);
+    // Repeated calls share the first one's deadline.
+    uint64_t none = 0;
+    collector->deadline_.compare_exchange_strong(none, monotonicNow() + kFinishLimitNs);
+    while (!collector->finished_ && monotonicNow() < collector->deadline_) usleep(200);
   }
 
  private:
@@ -62,7 +63,7 @@ class Collector {
 
   static void* run(void* argument) {
     auto& self = *static_cast<Collector*>(argument);
-    for (uint64_t due = monotonicNow() + self.periodNs_; !self.finishing_ && !self.writer_.finishRequested();) {
+    for (uint64_t due = monotonicNow() + self.periodNs_; !self.deadline_ && !self.writer_.finishRequested();) {
       if (monotonicNow() >= due) {
         self.collect_(false);
         due = monotonicNow() + self.periodNs_;
@@ -79,7 +80,7 @@ class Collector {
   const uint64_t periodNs_;
   const std::function<void(bool)> collect_;
   const pid_t pid_ = getpid();
-  std::atomic<bool> finishing_{false};
+  std::atomic<uint64_t> deadline_{0};
   std::atomic<bool> finished_{false};
 };
 

@@ -1,0 +1,56 @@
+// The memory that CUPTI writes its records into. Its callbacks may run on the program's threads, so they do little.
+#pragma once
+
+#include <cstdint>
+#include <cstdlib>
+#include <mutex>
+#include <vector>
+
+namespace kernspan {
+
+class Buffers {
+ public:
+  // CUPTI keeps a buffer until all the work in it has ended, so a small one loses less to a kill.
+  static constexpr size_t kSize = 64 << 10;
+
+  /** Null at the limit. CUPTI then drops records and counts them. */
+  uint8_t* lend() {
+    std::lock_guard<std::mutex> lock(mutex_);
+    if (free_.empty()) return allocated_ < kMaxCount ? (allocated_++, static_cast<uint8_t*>(std::malloc(kSize))) : nullptr;
+    uint8_t* buffer = free_.back();
+    free_.pop_back();
+    return buffer;
+  }
+
+  void complete(uint8_t* buffer, size_t used) {
+    std::lock_guard<std::mutex> lock(mutex_);
+    if (buffer) completed_.push_back({buffer, used});
+  }
+
+  /** Calls `read(buffer, used)` for each completed buffer, which is then free. */
+  template <typename Read>
+  void drain(Read read) {
+    std::vector<Completed> taken;
+    std::unique_lock<std::mutex> lock(mutex_);
+    taken.swap(completed_);
+    lock.unlock();
+    for (const auto [buffer, used] : taken) read(buffer, used);
+    lock.lock();
+    for (const Completed& completed : taken) free_.push_back(completed.buffer);
+  }
+
+ private:
+  static constexpr size_t kMaxCount = (256 << 20) / kSize;
+
+  struct Completed {
+    uint8_t* buffer;
+    size_t used;
+  };
+
+  std::mutex mutex_;
+  std::vector<uint8_t*> free_;
+  std::vector<Completed> completed_;
+  size_t allocated_ = 0;
+};
+
+}  // namespace kernspan

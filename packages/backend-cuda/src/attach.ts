@@ -1,0 +1,74 @@
+import { basename, resolve } from 'node:path';
+import type { Bus } from '@kernspan/core';
+import { type Channel, openChannel } from '@kernspan/native-agent';
+import { findBinary } from '../../../tooling/native/locate';
+
+export interface CudaOptions {
+  /** Also record the host's launch, copy and synchronize calls, with arrows to the work. */
+  readonly launches?: boolean;
+  /** Record NVTX ranges as regions. */
+  readonly nvtx?: boolean;
+  /** The CUPTI library to use, instead of searching for one. */
+  readonly cupti?: string;
+  /** The room for unread records in each process. */
+  readonly bufferMiB?: number;
+}
+
+type Environment = Record<string, string | undefined>;
+
+export const PACKAGE = '@kernspan/backend-cuda';
+const AGENT = 'kernspan-cuda.so';
+
+export const findAgent = () => findBinary(PACKAGE, AGENT);
+
+/** An outer Kernspan's setting may be replaced; anybody else's may not. */
+const isForeign = (path: string | undefined) => Boolean(path) && basename(path as string) !== AGENT;
+
+export function foreignInjection(env: Environment): string | undefined {
+  if (!isForeign(env.CUDA_INJECTION64_PATH)) return undefined;
+  return `CUDA_INJECTION64_PATH already names ${env.CUDA_INJECTION64_PATH}, and the driver loads only one such tool. Unset it to trace CUDA.`;
+}
+
+/** Makes each process that inherits `env` load the agent when it starts CUDA. Until then, nothing is loaded. */
+export function attach(
+  bus: Bus,
+  options: CudaOptions,
+  env: Environment,
+  directory?: string,
+): Channel | undefined {
+  const agent = findAgent();
+  if (!agent.available) return undefined;
+  const conflict = foreignInjection(env);
+  if (conflict) {
+    bus.report({ code: 'cuda_injection_in_use', message: conflict });
+    return undefined;
+  }
+
+  const settings: Environment = {
+    CUDA_INJECTION64_PATH: agent.value,
+    KERNSPAN_CUDA_LAUNCHES: options.launches ? '1' : undefined,
+    KERNSPAN_CUDA_CUPTI: options.cupti && resolve(options.cupti),
+  };
+  if (!isForeign(env.NVTX_INJECTION64_PATH)) {
+    settings.NVTX_INJECTION64_PATH = options.nvtx === false ? undefined : agent.value;
+  }
+  const before = assign(env, settings);
+  const channel = openChannel({ bus, backend: 'cuda', env, directory, bufferMiB: options.bufferMiB });
+  return {
+    finish() {
+      channel.finish();
+      assign(env, before);
+    },
+  };
+}
+
+/** Returns the values that it replaced. */
+function assign(env: Environment, values: Environment): Environment {
+  const replaced: Environment = {};
+  for (const [name, value] of Object.entries(values)) {
+    replaced[name] = env[name];
+    if (value === undefined) delete env[name];
+    else env[name] = value;
+  }
+  return replaced;
+}

@@ -1,0 +1,343 @@
+import { cpSync, mkdirSync, readdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { createBus, resolveOptions, setup } from '@kernspan/core';
+import { recordingSubscriber } from '@kernspan/testing';
+import { exec, kernspan, lacks, node, project } from 'kernspan-test-support';
+import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import backend from '../src';
+import { buildAll, hasTools, isLinuxX64 } from './support';
+
+// A toolkit or an environment of this machine must not come first in the search.
+const NO_TOOLKIT = { CUDA_HOME: '/no/toolkit', CONDA_PREFIX: '', VIRTUAL_ENV: '', LD_LIBRARY_PATH: '' };
+
+describe.skipIf(!isLinuxX64 || lacks(hasTools))('the cuda backend', () => {
+  let built: Awaited<ReturnType<typeof buildAll>>;
+  let withCupti: Record<string, string>;
+  beforeAll(async () => {
+    built = await buildAll();
+    withCupti = { ...NO_TOOLKIT, LD_LIBRARY_PATH: `${dirname(built.cupti)}:${dirname(built.driver)}` };
+  });
+
+  function launch({ options = {}, env: given = {} } = {}) {
+    const recorder = recordingSubscriber();
+    const warnings = [];
+    const { bus } = setup({ bus: createBus(), subscribers: [recorder], warn: (text) => warnings.push(text) });
+    const env = { ...withCupti, ...given };
+    const directory = join(project(), 'run');
+    mkdirSync(directory);
+    const hooks = backend.launch({ bus, options: resolveOptions(backend, options), env, directory });
+    const finish = () => hooks?.finish();
+    onTestFinished(finish);
+    return { bus, env, directory, warnings, finish, of: (type) => recorder.ofType(type) };
+  }
+
+  /** Also checks that the program behaves as it does untraced. */
+  async function trace(args, { program = built.program, ...settings } = {}) {
+    const launched = launch(settings);
+    const before = launched.bus.now();
+    const [traced, untraced] = await Promise.all([
+      exec(program, args, { env: launched.env }),
+      exec(program, args, { env: { ...withCupti, ...settings.env } }),
+    ]);
+    const after = launched.bus.now();
+    launched.finish();
+    expect(traced).toEqual(untraced);
+    const { tasks, lostEvents } = launched.bus.status();
+    return { ...launched, ...traced, before, after, tasks, lostEvents, timings: launched.of('task_timing') };
+  }
+
+  const lengthOf = ({ timing }) => timing.end - timing.start;
+
+  test('shows streams as queues, with kernels, copies, fills and the kernels inside graphs', async () => {
+    const { of, timings, status, warnings, before, after } = await trace(['streams']);
+    expect([status, warnings]).toEqual([7, []]);
+    const card = { backend: 'cuda', device: 'Stand-in GPU', attributes: { detail: 'kernel' } };
+    expect(of('queue_create')).toMatchObject([
+      { ...card, name: 'stream 13', nativeHandle: '13', thread: { name: 'program' } },
+      { ...card, name: 'stream 14' },
+    ]);
+    const [first, second] = of('queue_create').map((queue) => queue.queueId);
+    const shape = { workgroups: [4, 2, 1], workgroupSize: [256, 1, 3] };
+    const inGraph = ['in_graph', 'kernel', second, 7000, { ...shape, graph: 5 }];
+    expect(
+      timings.map((task) => [task.name, task.kind, task.queueId, lengthOf(task), task.attributes]),
+    ).toEqual([
+      ['memcpy HtoD', 'copy', first, 1000, { bytes: 5e9, direction: 'upload' }],
+      ['saxpy', 'kernel', first, 30_000, { ...shape, fullName: 'saxpy(int, float, float*, float*)' }],
+      [
+        expect.stringMatching(/^saxpy #/),
+        'kernel',
+        first,
+        50_000,
+        { ...shape, fullName: 'saxpy(int, double, double*, double*)' },
+      ],
+      ['memset', 'fill', second, 1000, { bytes: 64 }],
+      ['memcpy PtoP', 'copy', second, 1000, { bytes: 128, direction: 'device' }],
+      ...Array(4).fill(inGraph),
+      ['memcpy DtoH', 'copy', first, 1000, { bytes: 256, direction: 'readback' }],
+    ]);
+    for (const { timing, submissionSeen } of timings) {
+      expect(submissionSeen).toBe(false);
+      expect(timing.start).toBeGreaterThan(before);
+      expect(timing.end).toBeLessThan(after);
+    }
+  });
+
+  test.each(['cupti', 'olderCupti'])('draws arrows from launch calls and to waits, with %s', async (file) => {
+    const { of, timings } = await trace(['streams'], { options: { launches: true, cupti: built[file] } });
+    const tasks = new Map(of('task_begin').map((task) => [task.taskId, task]));
+    const edges = of('edge').map((edge) => [tasks.get(edge.fromTaskId), tasks.get(edge.toTaskId)]);
+    expect(edges.map(([from]) => from.name).slice(0, 10)).toEqual([
+      ...['cuMemcpyHtoDAsync', 'cuLaunchKernel', 'cuLaunchKernel', 'cuMemsetD8Async', 'cuMemcpyPeerAsync'],
+      ...Array(4).fill('cuGraphLaunch'),
+      'cuMemcpyDtoHAsync',
+    ]);
+    for (const [call, work] of edges.slice(0, 10))
+      expect(work).toMatchObject({ submissionSeen: true, time: call.time });
+    const last = timings.reduce((latest, task) => (task.timing.end > latest.timing.end ? task : latest));
+    expect(edges.slice(10)).toMatchObject([
+      [{ taskId: last.taskId }, { name: 'cuCtxSynchronize', kind: 'wait' }],
+    ]);
+  });
+
+  test.each([{}, { STAND_IN_CUPTI_LATE_CALLS: '1' }])('puts work under its NVTX ranges: %j', async (env) => {
+    const { timings, of } = await trace(['ranges'], { env });
+    expect(Object.fromEntries(timings.map((task) => [task.name, task.regions]))).toStrictEqual({
+      in_early: ['before CUDA'],
+      outside: undefined,
+      nested: ['step', 'forward é€😀'],
+      other_thread: undefined,
+      next_thread: undefined,
+      in_domain: ['step', 'registered'],
+      in_step: ['step'],
+      in_started: ['started'],
+      after_all: undefined,
+    });
+    const hostTasks = of('task_end').filter((task) => !task.onDevice);
+    expect(hostTasks.map((task) => task.kind)).toEqual(Array(6).fill('region'));
+  });
+
+  test('leaves NVTX alone when told to, or when the user has another tool for it', async () => {
+    for (const settings of [
+      { options: { nvtx: false } },
+      { env: { NVTX_INJECTION64_PATH: '/other/tool.so' } },
+    ]) {
+      const { of, tasks } = await trace(['ranges'], settings);
+      expect([of('task_begin').length, tasks.timed]).toEqual([9, 9]);
+    }
+  });
+
+  test('bounds ranges that are never popped', async () => {
+    const { of, warnings } = await trace(['unbalanced']);
+    expect(of('task_end')).toHaveLength(128);
+    expect(warnings).toEqual([expect.stringContaining('Is a pop missing?')]);
+  });
+
+  test('bounds the streams that it keeps open', async () => {
+    const { of, tasks } = await trace(['many-streams', '10000']);
+    expect([of('queue_create').length, tasks.timed]).toEqual([10_000, 10_000]);
+    expect(of('queue_destroy')[0].time).toBeLessThan(of('queue_destroy').at(-1).time);
+  });
+
+  test('counts work once across a fork', async () => {
+    expect(await trace(['fork'])).toMatchObject({ tasks: { total: 2, timed: 2 }, warnings: [] });
+  });
+
+  test('gives work that is still running at exit an unknown time, never a zero', async () => {
+    const { timings } = await trace(['abandon']);
+    expect(timings).toMatchObject([
+      { name: 'endless', timing: { status: 'unknown', reason: 'not_completed' } },
+    ]);
+  });
+
+  test('counts what a full channel drops', async () => {
+    const { tasks, warnings } = await trace(['loop', '20000'], { options: { bufferMiB: 0.01 } });
+    expect(tasks.timed + tasks.dropped).toBe(20_000);
+    expect(tasks.dropped).toBeGreaterThan(0);
+    expect(warnings).toEqual([expect.stringContaining('cuda?bufferMiB=')]);
+  });
+
+  test('counts what CUPTI drops', async () => {
+    const { tasks } = await trace(['loop', '10'], { env: { STAND_IN_CUPTI_DROP: '4' } });
+    expect(tasks).toMatchObject({ total: 10, timed: 6, dropped: 4 });
+  });
+
+  test('hands work over while the program runs, and says so when it is killed', async () => {
+    const { env, bus, finish, warnings } = launch();
+    const running = exec(built.program, ['stay', '50'], { env });
+    await vi.waitFor(() => expect(bus.status().tasks.timed).toBe(50), 10_000);
+    running.child.kill('SIGKILL');
+    await running;
+    finish();
+    expect(warnings).toEqual([expect.stringContaining('it was killed')]);
+  });
+
+  test('lets the program end although CUPTI hangs', async () => {
+    const { status, lostEvents } = await trace(['loop'], { env: { STAND_IN_CUPTI_HANG: '1' } });
+    expect([status, lostEvents]).toEqual([7, 1]);
+  });
+
+  test.each([
+    [
+      'that no CUPTI fits the driver',
+      { env: { STAND_IN_CUDA_VERSION: '11080' } },
+      'no CUPTI was found. Install',
+    ],
+    ['a wrong path', { options: { cupti: '/no/libcupti.so' } }, 'CUPTI did not load (/no/libcupti.so'],
+    ['an old CUPTI', { env: { STAND_IN_CUPTI_VERSION: '17' } }, 'unsupported API version 17'],
+    ['a future CUPTI', { env: { STAND_IN_CUPTI_VERSION: '140000' } }, 'unsupported API version 140000'],
+    ['a failing CUPTI', { env: { STAND_IN_CUPTI_FAIL: '1' } }, 'did not start (CUPTI_ERROR_NOT_COMPATIBLE)'],
+  ])('explains %s, and leaves the program unharmed', async (_, settings, message) => {
+    const { warnings, tasks, lostEvents } = await trace(['ranges'], settings);
+    expect(warnings).toEqual([expect.stringContaining(message)]);
+    expect([tasks.total, lostEvents]).toEqual([0, 1]);
+  });
+
+  test('explains a library that is not CUPTI', async () => {
+    const { warnings } = await trace(['loop'], { options: { cupti: built.driver } });
+    expect(warnings).toEqual([expect.stringContaining('libcuda.so.1 has no cuptiGetVersion')]);
+  });
+
+  test.each([
+    ['already loaded', 'odd/libcupti.so.13', { PROGRAM_LOADS: 'odd/libcupti.so.13' }],
+    [
+      'in a CUDA 13 wheel',
+      'site-packages/nvidia/cu13/lib/libcupti.so.13',
+      { PROGRAM_LOADS: 'site-packages/app/x.so' },
+    ],
+    [
+      'in a CUDA 12 wheel',
+      'env/lib/python3.12/site-packages/nvidia/cuda_cupti/lib/libcupti.so.12',
+      { VIRTUAL_ENV: 'env' },
+    ],
+    [
+      'beside the runtime',
+      'kit/extras/CUPTI/lib64/libcupti.so.13',
+      { PROGRAM_LOADS: 'kit/lib64/libcudart.so.13' },
+    ],
+    ['in a toolkit', 'kit/extras/CUPTI/lib64/libcupti.so.12', { CUDA_HOME: 'kit' }],
+    ['in a conda environment', 'env/lib/libcupti.so.13', { CONDA_PREFIX: 'env' }],
+  ])('finds a CUPTI that is %s', async (_, path, variables) => {
+    const folder = project();
+    const [[name, value]] = Object.entries(variables);
+    if (name === 'PROGRAM_LOADS') cpSync(built.addon, join(folder, value));
+    cpSync(built.cupti, join(folder, path));
+    const { tasks, warnings } = await trace(['loop'], {
+      env: { ...NO_TOOLKIT, [name]: join(folder, value) },
+    });
+    expect([tasks.timed, warnings]).toEqual([1, []]);
+  });
+
+  test.each([
+    ['lazy', 'linked', 2],
+    ['now', 'linked', 2],
+    ['lazy', 'dlsym', 2],
+    ['now', 'first', 0],
+  ])("makes way for the program's own profiler (bound %s, %s)", async (binding, mode, traced) => {
+    const { stdout, warnings, tasks } = await trace([mode], { program: built.profiles[binding] });
+    expect(stdout).toBe('subscribed: 0, kernels: 3\n');
+    expect(tasks).toMatchObject({ total: traced, timed: traced });
+    expect(warnings).toEqual([expect.stringContaining('another CUDA profiler')]);
+  });
+
+  test("keeps a CUDA_INJECTION64_PATH of the user's, and says what follows", () => {
+    const { env, warnings } = launch({ env: { CUDA_INJECTION64_PATH: '/other/tool.so' } });
+    expect(env).toEqual({ ...withCupti, CUDA_INJECTION64_PATH: '/other/tool.so' });
+    expect(warnings).toEqual([expect.stringContaining('already names /other/tool.so')]);
+  });
+
+  test('is inert in a program that never uses CUDA', async () => {
+    const { env, directory, finish, of, warnings } = launch();
+    const { stdout } = await exec('cat', ['/proc/self/maps'], { env });
+    expect(stdout).not.toMatch(/kernspan-cuda|cupti/);
+    expect(readdirSync(directory)).toEqual([]);
+    finish();
+    expect([of('queue_create'), of('diagnostic'), warnings]).toEqual([[], [], []]);
+    expect(env).toEqual(withCupti);
+  });
+
+  test('leaves output and exit status alone on a machine with no GPU', async () => {
+    const result = await trace(['loop'], { env: { STAND_IN_CUDA_DEVICES: '0' } });
+    expect(result).toMatchObject({ status: 3, stdout: 'no CUDA: 100\n', warnings: [] });
+  });
+
+  const reportOf = async (cwd) =>
+    JSON.parse((await kernspan(['report', 't.json', '--format', 'json'], { cwd })).stdout);
+
+  test('`kernspan run` traces a program and its children by default', async () => {
+    const cwd = project();
+    const command = ['sh', '-c', '"$0" loop 5; "$0" loop 6', built.program];
+    const result = await kernspan(['run', '-o', 't.json', '--', ...command], { cwd, env: withCupti });
+    expect(result).toMatchObject({
+      status: 7,
+      stdout: 'done\ndone\n',
+      stderr: expect.stringContaining('step'),
+    });
+    expect(await reportOf(cwd)).toMatchObject({
+      complete: true,
+      kernels: [{ name: 'step', count: 11, totalNs: 11_000 }],
+    });
+  });
+
+  test('the program outlives a killed `kernspan run`', async () => {
+    const script =
+      'echo started; while kill -0 $PPID 2>/dev/null; do sleep 0.05; done; "$0" loop 9000; echo $?';
+    const args = ['run', '--backend', 'cuda?bufferMiB=0.01', '--', 'sh', '-c', script, built.program];
+    const cwd = project();
+    const running = kernspan(args, { cwd, env: { ...withCupti, TMPDIR: cwd } });
+    await running.printed('started');
+    running.child.kill('SIGKILL');
+    expect((await running).stdout).toBe('started\ndone\n7\n');
+  });
+
+  test.each([
+    ['register', 'require(process.argv[2]);'],
+    ['register', 'require(process.argv[2]); process.exit(0);'],
+    [
+      'register',
+      `new (require('worker_threads').Worker)('require(' + JSON.stringify(process.argv[2]) + ')', { eval: true });`,
+    ],
+    ['run', 'require(process.argv[2]);'],
+  ])("under %s, a Node program's addon is traced once: %s", async (how, source) => {
+    const cwd = project({ 'app.cjs': source });
+    const result = await (how === 'run'
+      ? kernspan(['run', '-o', 't.json', '--', process.execPath, 'app.cjs', built.addon], {
+          cwd,
+          env: withCupti,
+        })
+      : node(['--import', 'kernspan/register', 'app.cjs', built.addon], {
+          cwd,
+          env: { ...withCupti, KERNSPAN_SUBSCRIBERS: 'json?path=t.json', TMPDIR: cwd },
+        }));
+    expect(result.status).toBe(0);
+    expect(await reportOf(cwd)).toMatchObject({
+      complete: true,
+      kernels: [{ name: 'from_addon', count: 3 }],
+    });
+    expect(readdirSync(cwd).filter((name) => name.startsWith('kernspan-cuda'))).toEqual([]);
+  });
+
+  test.each([
+    [
+      {},
+      {
+        available: true,
+        device: 'Stand-in GPU',
+        selfTest: { passed: true, detail: expect.stringContaining('2.000 ms') },
+      },
+    ],
+    [
+      { STAND_IN_CUDA_DEVICES: '0' },
+      { available: false, reason: expect.stringContaining('CUDA_ERROR_NO_DEVICE') },
+    ],
+    [{ STAND_IN_CUPTI_VERSION: '17' }, { available: false, reason: expect.stringContaining('version 17') }],
+    [{ CUDA_INJECTION64_PATH: '/x.so' }, { available: false, reason: expect.stringContaining('/x.so') }],
+  ])('its check for `doctor` runs a kernel or says why not: %j', async (env, expected) => {
+    const script = `import cuda from '@kernspan/backend-cuda'; console.log(JSON.stringify(cuda.check({ options: {} })))`;
+    const { stdout } = await node(['--input-type=module', '-e', script], {
+      cwd: project(),
+      env: { ...withCupti, ...env },
+    });
+    expect(JSON.parse(stdout)).toMatchObject(expected);
+  });
+});

@@ -1,0 +1,89 @@
+"""A PyTorch program that knows nothing of Kernspan. The first argument picks what it does."""
+import hashlib
+import json
+import os
+import sys
+import time
+
+import torch
+from torch.profiler import ProfilerActivity, profile
+
+mode = sys.argv[1]
+torch.manual_seed(0)
+
+
+def encoder(width, batch, length):
+    layer = torch.nn.TransformerEncoderLayer(width, 8, 4 * width, dropout=0, batch_first=True)
+    return torch.nn.TransformerEncoder(layer, 6).cuda(), torch.randn(batch, length, width).cuda()
+
+
+def infer(model, data, runs):
+    with torch.no_grad():
+        for _ in range(runs):
+            output = model(data)
+    return output.cpu()
+
+
+def kernels_of(profiler):
+    kernels = {}
+    for event in profiler.profiler.kineto_results.events():
+        if event.device_type() == torch.autograd.DeviceType.CUDA and not event.name().startswith(("Memcpy", "Memset")):
+            count, total = kernels.get(event.name(), (0, 0))
+            kernels[event.name()] = (count + 1, total + event.duration_ns())
+    return kernels
+
+
+def workload():
+    model, data = encoder(512, 16, 256)
+    return hashlib.sha256(infer(model.eval(), data, 100).numpy().tobytes()).hexdigest()
+
+
+if mode == "infer":
+    print(json.dumps({"output": workload()}))
+elif mode in ("profile", "profile-later"):
+    if mode == "profile-later":
+        torch.ones(8, device="cuda").sum().item()
+    with profile(activities=[ProfilerActivity.CUDA]) as profiler:
+        output = workload()
+    print(json.dumps({"output": output, "kernels": kernels_of(profiler)}))
+elif mode == "train":
+    model, data = encoder(256, 8, 128)
+    optimizer = torch.optim.AdamW(model.parameters())
+    for _ in range(20):
+        with torch.cuda.nvtx.range("step"):
+            with torch.cuda.nvtx.range("forward"):
+                loss = model(data).square().mean()
+            with torch.cuda.nvtx.range("backward"):
+                loss.backward()
+            with torch.cuda.nvtx.range("optimizer"):
+                optimizer.step()
+                optimizer.zero_grad()
+            loss.item()
+elif mode == "serve":
+    # Launch-bound: the kernels are shorter than their launches. Each input line asks for one timed round.
+    model, data = encoder(256, 4, 64)
+    model.eval()
+    small = torch.zeros(16, device="cuda")
+
+    def additions():
+        for _ in range(20000):
+            small.add_(1)
+        torch.cuda.synchronize()
+
+    def timed(work):
+        start = time.perf_counter()
+        work()
+        return (time.perf_counter() - start) * 1000
+
+    if sys.argv[2] == "nvtx":
+        torch.cuda.nvtx.range_push("serve")
+    for line in sys.stdin:
+        work = additions if line.strip() == "additions" else lambda: infer(model, data, 100)
+        if sys.argv[2] == "profiler":
+            with profile(activities=[ProfilerActivity.CUDA]):
+                milliseconds = timed(work)
+        else:
+            milliseconds = timed(work)
+        print(milliseconds, flush=True)
+        # Cores differ by more than tracers do. After the warm-up, so that no helper thread inherits this.
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})

@@ -1,0 +1,29 @@
+// What the stand-in driver tells the stand-in CUPTI.
+#pragma once
+
+#include <time.h>
+
+#include <cstdint>
+
+struct StandInWork {
+  enum { kKernel, kUpload, kReadback, kPeerCopy, kFill } kind;
+  const char* name;
+  uint64_t bytes;
+  unsigned grid[3], block[3];
+  uint32_t stream, graph, correlation;
+  /** On CLOCK_MONOTONIC. */
+  uint64_t start, end;
+};
+
+struct StandInObserver {
+  void (*work)(const StandInWork& work);
+  void (*call)(uint32_t id, uint32_t correlation, uint64_t begin, uint64_t end);
+};
+
+extern "C" void standInObserve(const StandInObserver* observer);
+
+inline uint64_t standInNow() {
+  timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return uint64_t(time.tv_sec) * 1000000000 + uint64_t(time.tv_nsec);
+}
