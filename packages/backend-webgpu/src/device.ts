@@ -4,16 +4,14 @@ import {
   createProfiler,
   type Profiler,
   type Queue,
-  type Task,
   type UnknownReason,
   unknown,
 } from '@kernspan/core';
+import { Backlog } from './backlog';
 import type { Describer, Pass } from './pass';
 import type { Probe } from './timing/probe';
 import { PassTimer } from './timing/timer';
 import { Windows } from './timing/windows';
-
-const LAST_TASKS = 8;
 
 const EXPLANATIONS: Partial<Record<UnknownReason, string>> = {
   timestamps_unsupported:
@@ -23,7 +21,7 @@ const EXPLANATIONS: Partial<Record<UnknownReason, string>> = {
 
 /** One GPUDevice and its queue. */
 export class TracedDevice {
-  readonly queue: Queue;
+  readonly backlog: Backlog;
   readonly timer: PassTimer;
   readonly windows: Windows;
   readonly profiler: Profiler;
@@ -34,14 +32,12 @@ export class TracedDevice {
   hidesTimestamps = false;
   errorScopes = 0;
   closed = false;
-  lastTask: Task | undefined;
-  private readonly lastNames: string[] = [];
-  private published = 0;
+  private readonly busQueue: Queue;
   private explained = false;
 
   constructor(
     readonly bus: Bus,
-    private readonly describer: Describer,
+    describer: Describer,
     device: GPUDevice,
     /** Kept, because Dawn crashes if the adapter's instance is collected before our last readback. */
     readonly adapter: GPUAdapter,
@@ -54,7 +50,7 @@ export class TracedDevice {
       `${architecture} ${description} ${model}`,
     );
     const words = `${vendor ?? ''} ${(!software && model?.replace(/^0x.*/, '')) || architecture || description || ''}`;
-    this.queue = bus.createQueue({
+    this.busQueue = bus.createQueue({
       backend: 'webgpu',
       name: device.queue.label || device.label || name,
       device: words.trim().replace(/^(\w+) (?=\1)/i, '') || 'WebGPU adapter',
@@ -67,32 +63,25 @@ export class TracedDevice {
       },
     });
     if (!device.features.has('timestamp-query')) this.untimed = 'timestamps_unsupported';
+    this.backlog = new Backlog(this.busQueue, describer);
     this.timer = new PassTimer(device, bus);
     this.timer.runsNothing = model === 'null-backend';
     this.windows = new Windows(this.timer);
     this.profiler = createProfiler(this.windows);
   }
 
-  /** Publishes a pass whose submit ran from `time` to `end`. */
-  publish(pass: Pass, time: number, end: number, errorsBefore: number): void {
-    const { work, kind, probe } = pass;
+  /** Up to date with all that was submitted, so that tasks keep their order. */
+  get queue(): Queue {
+    this.backlog.publish();
+    return this.busQueue;
+  }
+
+  /** Takes a pass whose submit ran from `time` to `end`. */
+  submitted(pass: Pass, time: number, end: number, errorsBefore: number): void {
+    const { work, probe } = pass;
     const empty = work.launches === 0 && !pass.clears;
-    if (this.bus.active) {
-      const { name, attributes } = this.describer.describe(pass);
-      const site = work.kernels.length === 1 ? work.kernels[0]?.site : undefined;
-      probe.task = this.queue.begin(name, {
-        kind,
-        onDevice: true,
-        time,
-        parent: pass.region,
-        site,
-        attributes,
-      });
-      probe.task.end(end);
-      if (probe.task.id) this.lastTask = probe.task;
-      this.lastNames[this.published++ % LAST_TASKS] = name;
-    }
     probe.submitted = time;
+    if (this.bus.active) this.backlog.add(pass, end, this.bus.currentTraceContext());
     probe.errorsBefore = errorsBefore;
     probe.inErrorScope = this.errorScopes > 0;
     probe.listeners = this.windows.listeners;
@@ -138,16 +127,15 @@ export class TracedDevice {
 
   private report(code: string, message: string, attributes: Attributes): void {
     if (this.closed) return;
-    const { lastNames, liveBytes } = this;
-    const oldest = this.published % LAST_TASKS;
+    const { queue, backlog, liveBytes } = this;
     this.bus.report({
       code,
       message,
       level: 'error',
-      queueId: this.queue.id,
+      queueId: queue.id,
       attributes: {
         ...attributes,
-        lastTasks: [...lastNames.slice(oldest), ...lastNames.slice(0, oldest)],
+        lastTasks: backlog.lastNames,
         liveBytes: liveBytes.buffer_bytes + liveBytes.texture_bytes,
       },
     });

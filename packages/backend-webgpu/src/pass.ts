@@ -1,4 +1,4 @@
-import type { Attributes, SourceLocation, Task } from '@kernspan/core';
+import type { Attributes, SourceLocation, Task, TraceContext } from '@kernspan/core';
 import { hashOf, type Names, withoutCounter } from './names';
 import { Probe } from './timing/probe';
 
@@ -74,6 +74,8 @@ export class Pass {
   readonly probe = new Probe();
   /** A render pass that clears or resolves an attachment is work even with no draw. */
   clears = false;
+  submitEnd = Number.NaN;
+  traceContext: TraceContext | null = null;
 
   constructor(
     readonly kind: 'kernel' | 'render',

@@ -38,6 +38,7 @@ export function createBackend(findMore?: (tracer: Tracer) => void): Backend<WebG
       }
       return {
         finish({ abrupt }) {
+          tracer.publishBacklogs();
           if (--tracer.users > 0) return abrupt ? undefined : tracer.drain();
           delete shared[SHARED];
           return tracer.finish(abrupt);

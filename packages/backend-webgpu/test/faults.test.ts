@@ -215,7 +215,7 @@ describe('cost and bounds', () => {
     for (let i = 0; i < 10_000; i++) gpu.launch('k');
     await vi.waitFor(() => expect(gpu.bus.status().tasks.timed).toBe(10_000), 10_000);
     expect(gpu.counts.waits).toBe(0);
-    expect(gpu.counts.submits).toBeLessThan(10_020);
+    expect(gpu.counts.submits).toBeLessThan(10_050);
     expect(gpu.counts.maps).toBeLessThan(10);
   });
 
@@ -259,6 +259,25 @@ describe('cost and bounds', () => {
     expect(gpu.counts.buffers).toBeLessThan(25);
     expect(gpu.bus.status().tasks).toMatchObject({ total: 5000, pending: 5000 });
   });
+});
+
+test('passes are published before a pause, and keep the request that submitted them', async () => {
+  const gpu = await scripted({ stamp: steady() });
+  const [first, second] = ['a', 'b'].map((digit) => ({
+    traceId: digit.repeat(32),
+    spanId: digit.repeat(16),
+    traceFlags: 1,
+  }));
+  for (const context of [first, second]) {
+    gpu.bus.currentTraceContext = () => context;
+    gpu.launch('before');
+  }
+  gpu.bus.pause();
+  gpu.launch('paused');
+  gpu.bus.resume();
+  const { results, timings } = await gpu.settled();
+  expect(results).toEqual(['before: timed', 'before: timed']);
+  expect(timings.map((event) => event.traceContext)).toEqual([first, second]);
 });
 
 test('a frame lasts from one animation frame to the next, and a pause is no frame', async () => {

@@ -47,7 +47,7 @@ describe.skipIf(lacks(adapterEnv))('passes on Dawn', () => {
     [
       'all in one encoder',
       'const e = device.createCommandEncoder(); for (let i = 0; i < 50000; i++) k.encode({}, e); queue.submit([e.finish()]);',
-      25,
+      26,
     ],
   ])('50,000 passes with no turn of the event loop are all timed: %s', async (_, loop, sets) => {
     const run = await trace(

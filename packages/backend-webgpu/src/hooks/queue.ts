@@ -37,7 +37,7 @@ export function hookQueue({ bus, patcher, prototype }: HookContext): void {
     },
     after(device, args, _, { errors, time }) {
       const end = bus.now();
-      const { timer, windows, queue } = device;
+      const { timer, windows, backlog } = device;
       const passesBefore = windows.passes;
       let readbacks: Resource[] | undefined;
       for (const commandBuffer of args[0]) {
@@ -49,24 +49,25 @@ export function hookQueue({ bus, patcher, prototype }: HookContext): void {
               command.probe.page = undefined;
               command.probe.reason = 'invalid_submit';
             }
-            device.publish(command, time, end, errors);
+            device.submitted(command, time, end, errors);
             continue;
           }
           const { name, kind, attributes, region: parent, target } = command;
           windows.transfers++;
-          queue
+          device.queue
             .begin(name, { kind, time: command.time, attributes, parent, site: target?.allocation.site })
             .end(command.end);
           if (target && target.usage & MAP_READ) readbacks = [...(readbacks ?? []), target];
         }
         setState(commandBuffer, undefined);
       }
-      if (windows.passes > passesBefore) timer.submitted();
+      if (windows.passes > passesBefore) timer.readSoon();
       if (!readbacks) return;
       const read = timer.read();
+      backlog.publish();
       for (const buffer of readbacks) {
         buffer.read = read;
-        buffer.awaits = device.lastTask;
+        buffer.awaits = backlog.lastTask;
       }
     },
   });
@@ -103,9 +104,13 @@ export function hookQueue({ bus, patcher, prototype }: HookContext): void {
   };
 
   patcher.on(queues, 'onSubmittedWorkDone', {
-    before: ({ timer }: TracedDevice) => ({ read: timer.read(), time: bus.now() }),
+    before({ timer, backlog }: TracedDevice) {
+      const read = timer.read();
+      backlog.publish();
+      return { read, time: bus.now() };
+    },
     after: (device, _, done: Promise<undefined>, { read, time }) =>
-      wait(device, 'onSubmittedWorkDone', time, done, read, device.lastTask),
+      wait(device, 'onSubmittedWorkDone', time, done, read, device.backlog.lastTask),
   });
 
   patcher.on(prototype('Buffer'), 'mapAsync', {

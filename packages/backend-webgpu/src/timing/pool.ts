@@ -2,6 +2,8 @@ import { unobserved } from '../patch';
 import { guarded } from './guard';
 import { type Probe, QueryPage } from './probe';
 
+/** Dawn's cost for each pass grows with the set's size, so the one set that most programs need is small. */
+const FIRST_QUERIES = 512;
 const QUERIES = 4096;
 /** Metal refuses more on one device, the program's included. */
 const MAX_LIVE_SETS = 32;
@@ -28,14 +30,14 @@ export class QueryPool {
     this.mayOpen = false;
     let page: QueryPage | undefined;
     const valid = await guarded(this.device, () => {
-      page = this.create();
+      page = this.create(FIRST_QUERIES);
     });
     if (valid && page) this.pages.push(page);
     else page?.querySet.destroy();
   }
 
   reserve(probe: Probe): GPUComputePassTimestampWrites | undefined {
-    if (!this.page || this.next === QUERIES) this.turnPage();
+    if (!this.page || this.next === this.page.count) this.turnPage();
     const { page } = this;
     if (!page) return undefined;
     page.held++;
@@ -75,9 +77,9 @@ export class QueryPool {
     }
   }
 
-  private create(): QueryPage {
-    const querySet = this.device.createQuerySet({ label: 'kernspan', type: 'timestamp', count: QUERIES });
-    return new QueryPage(querySet, QUERIES, false);
+  private create(count: number): QueryPage {
+    const querySet = this.device.createQuerySet({ label: 'kernspan', type: 'timestamp', count });
+    return new QueryPage(querySet, count, false);
   }
 
   private turnPage(): void {
@@ -88,7 +90,7 @@ export class QueryPool {
     if (this.page) return;
     if (pages.length === 0) return void this.open();
     if (pages.length + this.programSets < MAX_LIVE_SETS) {
-      void guarded(this.device, () => pages.unshift(this.create()));
+      void guarded(this.device, () => pages.unshift(this.create(QUERIES)));
     }
     // The new set, or else the one that has gone unused for longest.
     this.page = pages.shift() as QueryPage;

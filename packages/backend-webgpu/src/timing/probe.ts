@@ -35,23 +35,30 @@ export class Probe {
   reason: UnknownReason = 'timer_unavailable';
   /** What all-zero values mean, unless the submit was invalid. */
   ifZero: UnknownReason = 'non_positive';
-  submitted = 0;
+  submitted = Number.NaN;
   /** How many errors the device had seen before the submit, and whether a scope could hide another. */
   errorsBefore = 0;
   inErrorScope = false;
   /** Where query 0 of its page would be in the staging buffer, in 32-bit words. */
   origin = 0;
-  ticks = 0;
+  ticks = Number.NaN;
   /** Negative until valid values have been read. */
   duration = -1;
-  task: Task | undefined = undefined;
+
   listeners: readonly Listener[] | undefined = undefined;
+  private task: Task | undefined = undefined;
+  private result: Timing | undefined = undefined;
+
+  attach(task: Task): void {
+    if (this.result) task.settle(this.result);
+    else this.task = task;
+  }
 
   /** Only the first result counts. */
   settle(timing: Timing): void {
-    const { task, listeners } = this;
-    this.task = this.listeners = undefined;
-    task?.settle(timing);
-    if (listeners) for (const listener of listeners) listener(timing, this.ticks);
+    if (this.result) return;
+    this.result = timing;
+    this.task?.settle(timing);
+    if (this.listeners) for (const listener of this.listeners) listener(timing, this.ticks);
   }
 }

@@ -7,7 +7,7 @@ import { QueryPool } from './pool';
 import type { Probe, QueryPage } from './probe';
 
 const STAGING_BYTES = 65_536;
-const RESOLVE_EVERY = 1024;
+
 /** With this many reads in flight, further ones share a staging buffer. */
 const BUSY_READS = 16;
 const MAX_READS = 256;
@@ -77,9 +77,8 @@ export class PassTimer implements Evidence {
     if (!page.foreign) this.pool.release(page);
   }
 
-  /** After all of a submit's probes were added. */
-  submitted(): void {
-    if (this.dirty.some((page) => page.unresolved.length >= RESOLVE_EVERY)) this.resolve();
+  /** For a program that never waits. */
+  readSoon(): void {
     if (this.idleTimer !== undefined) return;
     this.idleTimer = setTimeout(() => {
       this.idleTimer = undefined;
