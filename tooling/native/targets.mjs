@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { root } from '../setup/shell.mjs';
 import { compile } from './compile.mjs';
+import { ownRuntimeFlags } from './toolchain.mjs';
 
 const folderOf = (name) => dirname(createRequire(import.meta.url).resolve(`${name}/package.json`));
 
@@ -42,6 +43,7 @@ export async function buildTargets(toolchain, folder, destination, { sanitizer, 
       ],
       linkFlags: [
         ...(PLATFORM_LINK_FLAGS[toolchain.platform]?.(file) ?? []),
+        ...(target.ownRuntime && !sanitizer ? ownRuntimeFlags(toolchain) : []),
         ...expand(target.linkFlags),
         ...linkFlags,
       ],

@@ -17,3 +17,13 @@ export function compilesCpp17({ command }) {
   const args = [...command.slice(1), '-std=c++17', '-fsyntax-only', '-x', 'c++', '-'];
   return spawnSync(command[0], args, { input: PROBE }).status === 0;
 }
+
+/**
+ * Links the C++ library in, where the system has a static one. For preloaded libraries: they would otherwise load the
+ * system's copy first, and break a program that brings a newer one, as conda's do.
+ */
+export function ownRuntimeFlags({ command }) {
+  const args = [...command.slice(1), '-print-file-name=libstdc++.a'];
+  const { stdout } = spawnSync(command[0], args, { encoding: 'utf8' });
+  return stdout?.startsWith('/') ? ['-static-libstdc++', '-static-libgcc'] : [];
+}

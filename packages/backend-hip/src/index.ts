@@ -1,1 +1,7 @@
-export {};
+export type * from './api';
+export { HipError } from './errors';
+export * from './hipdnn/constants';
+export { ProfilingControlDescriptor } from './hipdnn/descriptor';
+export { ProfilingTimer } from './hipdnn/timer';
+export { hip as default } from './plugin';
+export { adoptStream, createStream } from './stream';

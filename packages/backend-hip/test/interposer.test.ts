@@ -1,0 +1,280 @@
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Backend, createBus, setup } from '@kernspan/core';
+import { recordingSubscriber } from '@kernspan/testing';
+import { exec, kernspan, node, project } from 'kernspan-test-support';
+import { buildNative, buildStandIn } from 'kernspan-test-support/native';
+import { describe, expect, test } from 'vitest';
+import hip from '../src';
+import { buildHip, HIP_FLAGS, hipEnv, linkTo, noHip, PACKAGE, realLibraryWithoutDevice } from './support';
+
+const INTERPOSER = 'kernspan-hip-interposer.so';
+
+const build = (file: string, source: string, library: string, more = {}) =>
+  buildStandIn(file, {
+    sources: [`${PACKAGE}/test/fixtures/${source}`],
+    flags: HIP_FLAGS,
+    linkFlags: linkTo(library),
+    ...more,
+  });
+
+const buildProgram = async (sanitizer?: string) =>
+  build('program', 'program.cc', await buildHip(), { sanitizer });
+
+const RECORDER = `import { writeFileSync } from 'node:fs';
+export default { name: 'recorder', apiVersion: 1, init({ on }) {
+  const events = [];
+  for (const type of ['queue_create', 'queue_destroy', 'task_timing', 'diagnostic']) on(type, (event) => events.push(event));
+  return { finish: () => writeFileSync('events.json', JSON.stringify(events)) };
+} };`;
+
+function eventsIn(cwd: string) {
+  const events = JSON.parse(readFileSync(join(cwd, 'events.json'), 'utf8'));
+  const ofType = (type: string) => events.filter((event) => event.type === type);
+  const tasks = ofType('task_timing').sort((a, b) => a.taskId - b.taskId);
+  return {
+    tasks,
+    created: ofType('queue_create'),
+    destroyed: ofType('queue_destroy'),
+    diagnostics: ofType('diagnostic'),
+  };
+}
+
+async function trace(command: string[], { backend = 'hip', env = {}, files = {} } = {}) {
+  const cwd = project({ 'recorder.mjs': RECORDER, ...files });
+  const result = await kernspan(
+    ['run', '--backend', backend, '--subscriber', './recorder.mjs', '--', ...command],
+    { cwd, env },
+  );
+  return { ...result, ...eventsIn(cwd) };
+}
+
+const outcomes = (tasks) => tasks.map(({ timing }) => timing.reason ?? 'timed');
+const length = ({ timing }) => timing.end - timing.start;
+
+describe.skipIf(noHip)('an unmodified program under kernspan run', () => {
+  test('has its streams, kernels, copies and fills traced, and behaves as it does untraced', async () => {
+    const program = await buildProgram();
+    const untraced = await exec(program, ['every-call']);
+    expect(untraced).toMatchObject({
+      status: 7,
+      stdout: 'unchanged, 1 node, refused 1 1, device 0, stale 709\n',
+    });
+    const { status, stdout, stderr, tasks, created, destroyed, diagnostics } = await trace([
+      program,
+      'every-call',
+    ]);
+    expect({ status, stdout, diagnostics }).toEqual({ status: 7, stdout: untraced.stdout, diagnostics: [] });
+    expect(stderr).toContain('gemm');
+
+    expect(created.map(({ name, device, backend }) => `${backend}: ${name} on ${device}`)).toEqual([
+      'hip: stream 0 on Stand-in GPU 0',
+      'hip: stream 1 on Stand-in GPU 0',
+      'hip: stream 2 on Stand-in GPU 1',
+      'hip: default stream on Stand-in GPU 1',
+      'hip: default stream on Stand-in GPU 0',
+    ]);
+    expect(destroyed.slice(0, 3).map(({ name }) => name)).toEqual(['stream 2', 'stream 0', 'stream 1']);
+    const ofKind = (wanted: string) => tasks.filter(({ kind }) => kind === wanted);
+    expect(ofKind('fill').map(({ attributes }) => attributes.bytes)).toEqual([1, 2, 4, 8, 16]);
+    expect(ofKind('copy').map(({ attributes }) => `${attributes.bytes} ${attributes.direction}`)).toEqual([
+      '10 upload',
+      '11 upload',
+      '12 device',
+      '13 device',
+      '14 undefined',
+      '15 readback',
+    ]);
+    const spin = [expect.stringMatching(/^(model::)?spin/), [8, 2, 1], [64, 1, 1]];
+    const gemm = ['gemm', [4, 1, 1], [32, 1, 1]];
+    const kernels = ofKind('kernel');
+    expect(
+      kernels.map(({ name, attributes }) => [name, attributes?.workgroups, attributes?.workgroupSize]),
+    ).toEqual([...[spin, spin, gemm, gemm, spin, spin], ['graph launch', undefined, undefined], spin]);
+    expect(new Set(outcomes(tasks))).toEqual(new Set(['timed']));
+    expect(length(kernels.at(-2))).toBeGreaterThanOrEqual(3e6);
+    expect(length(kernels.at(-1))).toBeGreaterThanOrEqual(20e6);
+  });
+
+  test("threads that share a stream are never charged for each other's work", async () => {
+    const { stdout, tasks, created, destroyed } = await trace([await buildProgram(), 'threads']);
+    expect([stdout, tasks.length]).toEqual(['', 1200]);
+    expect(created.filter(({ name }) => name === 'per-thread stream')).toHaveLength(4);
+    expect(destroyed.length).toBeGreaterThanOrEqual(8);
+    // A thread that the system holds up for long is overtaken, and both tasks then say so.
+    expect(outcomes(tasks).filter((outcome) => !['timed', 'tainted_observation'].includes(outcome))).toEqual(
+      [],
+    );
+    const shared = tasks.filter(
+      ({ queueId, timing }) => queueId === created[0].queueId && timing.status === 'available',
+    );
+    shared.sort((a, b) => a.timing.start - b.timing.start);
+    expect(shared.length).toBeGreaterThan(350);
+    expect(shared.filter(({ timing }, index) => timing.start < shared[index - 1]?.timing.end)).toEqual([]);
+  });
+
+  test('forked children and the children of a shell each have queues of their own', async () => {
+    const { stdout, tasks, created } = await trace([
+      'sh',
+      '-c',
+      '"$0" forks; "$0" forks',
+      await buildProgram(),
+    ]);
+    expect(stdout).toBe('child 0\n'.repeat(6));
+    expect(outcomes(tasks)).toEqual(Array(36).fill('timed'));
+    expect(new Set(created.map(({ thread }) => thread.pid)).size).toBe(8);
+  });
+
+  test.each(['killed', 'hung'])('keeps what finished, and counts the rest, when it is %s', async (mode) => {
+    const { status, signal, tasks } = await trace([await buildProgram(), mode]);
+    expect(signal ?? status).toBe(mode === 'killed' ? 'SIGKILL' : 7);
+    expect(outcomes(tasks)).toEqual([...Array(10).fill('timed'), 'process_exited']);
+  });
+
+  test('is still traced after it resets the device', async () => {
+    const { stdout, tasks } = await trace([await buildProgram(), 'reset']);
+    expect([stdout, outcomes(tasks)]).toEqual(['', ['timed', 'timed']]);
+  });
+
+  test('is not held up by a full channel, and the books balance', async () => {
+    const { status, tasks, diagnostics } = await trace([await buildProgram(), 'flood'], {
+      backend: 'hip?bufferMiB=0.01',
+    });
+    const dropped = diagnostics.reduce((sum, { droppedTasks }) => sum + droppedTasks, 0);
+    expect([status, dropped > 0, tasks.length + dropped]).toEqual([7, true, 20_000]);
+  });
+
+  test("keeps the user's own LD_PRELOAD", async () => {
+    const theirs = await build('libtheirs.so', 'library.cc', await buildHip(), {
+      flags: [...HIP_FLAGS, '-DPRELOADED'],
+    });
+    const { stdout, tasks } = await trace([await buildProgram(), 'every-call'], {
+      env: { LD_PRELOAD: theirs },
+    });
+    expect(stdout).toContain("the user's own interposer");
+    expect(tasks.filter(({ kind }) => kind === 'fill')).toHaveLength(5);
+  });
+
+  test('is left alone with interpose=false', async () => {
+    const { stdout } = await trace(['sh', '-c', 'echo "[$LD_PRELOAD]"'], { backend: 'hip?interpose=false' });
+    expect(stdout).toBe('[]\n');
+  });
+
+  test.skipIf(!realLibraryWithoutDevice)(
+    "keeps its output and status on Debian's real library with no device",
+    async () => {
+      const program = await build('no-device', 'no-device.cc', realLibraryWithoutDevice as string);
+      const untraced = await exec(program, []);
+      expect(untraced).toMatchObject({ status: 7, stdout: expect.stringMatching(/^(10[01]\s){4}$/) });
+      const traced = await trace([program]);
+      expect(traced).toMatchObject({ status: 7, stdout: untraced.stdout, tasks: [] });
+      expect(traced.stderr).toContain('found no device');
+    },
+  );
+});
+
+describe.skipIf(noHip)("a Node program's own addon", () => {
+  const APP = `import { createRequire } from 'node:module';
+    import { execFileSync } from 'node:child_process';
+    import { createStream } from '@kernspan/backend-hip';
+    const call = createRequire(import.meta.url)(process.env.TEST_FFI);
+    const stream = createStream();
+    const fill = () => call(process.env.ADDON, 'fillOn', stream.handle);
+    stream.run('bracketed', () => { fill(); fill(); });
+    fill();
+    stream.destroy();
+    try { execFileSync(process.env.PROGRAM, ['reset']); } catch {}`;
+
+  test.each(['run', 'register'])(
+    'is traced under %s with its children, and what JavaScript brackets counts once',
+    async (way) => {
+      const env = {
+        ...(await hipEnv()),
+        ADDON: await build('libaddon.so', 'library.cc', await buildHip()),
+        PROGRAM: await buildProgram(),
+      };
+      const files = { 'app.mjs': APP, 'recorder.mjs': RECORDER };
+      const register = async () => {
+        const cwd = project(files);
+        const plugins = { KERNSPAN_SUBSCRIBERS: './recorder.mjs', KERNSPAN_BACKENDS: 'hip' };
+        return {
+          ...(await node(['--import', 'kernspan/register', 'app.mjs'], { cwd, env: { ...env, ...plugins } })),
+          ...eventsIn(cwd),
+        };
+      };
+      const { status, tasks } = await (way === 'run'
+        ? trace([process.execPath, 'app.mjs'], { env, files })
+        : register());
+      expect(status).toBe(0);
+      expect(tasks.map(({ name, kind }) => (name === 'bracketed' ? name : kind)).sort()).toEqual([
+        'bracketed',
+        'fill',
+        'kernel',
+        'kernel',
+      ]);
+      expect(outcomes(tasks)).toEqual(Array(4).fill('timed'));
+    },
+  );
+});
+
+test.skipIf(noHip).each(['address', 'thread'])(
+  'the interposer is clean under the %s sanitizer',
+  async (sanitizer) => {
+    const built = await buildNative(PACKAGE, { sanitizer });
+    const program = await buildProgram(sanitizer);
+    const recorder = recordingSubscriber();
+    const env: Record<string, string> = {};
+    const launching: Backend = {
+      name: 'hip',
+      apiVersion: 1,
+      init: ({ bus }) =>
+        hip.launch?.({ bus, env, directory: project(), options: { interpose: true, bufferMiB: 4 } }),
+    };
+    const session = setup({ bus: createBus(), subscribers: [recorder], backends: [launching] });
+    // The stand-in keeps its memory, and the sanitizer's runtime comes with the program.
+    Object.assign(env, {
+      LD_PRELOAD: built[INTERPOSER],
+      ASAN_OPTIONS: 'detect_leaks=0:verify_asan_link_order=0',
+      TSAN_OPTIONS: 'atexit_sleep_ms=0',
+    });
+    // ThreadSanitizer cannot follow threads that start after a fork.
+    for (const mode of ['every-call', 'threads', 'reset', ...(sanitizer === 'address' ? ['forks'] : [])]) {
+      expect(await exec(program, [mode], { env })).toMatchObject({ status: 7, stderr: '' });
+    }
+    await session.finish();
+    expect(recorder.ofType('task_timing').length).toBeGreaterThan(1200);
+  },
+  400_000,
+);
+
+test.skipIf(noHip || !realLibraryWithoutDevice)(
+  "the interposer exports only HIP's own names, and no C++ library",
+  async () => {
+    const exportsOf = (path: string) =>
+      execFileSync(
+        'nm',
+        ['--dynamic', '--defined-only', '--format=just-symbols', '--without-symbol-versions', path],
+        { encoding: 'utf8' },
+      )
+        .trim()
+        .split('\n');
+    const real = exportsOf(realLibraryWithoutDevice as string);
+    const interposer = (await buildNative(PACKAGE))[INTERPOSER];
+    const later = [
+      'hipExtModuleLaunchKernel',
+      'hipGraphLaunch_spt',
+      'hipMemcpy2DAsync_spt',
+      'hipMemset2DAsync_spt',
+      'hipMemsetAsync_spt',
+    ];
+    expect(
+      exportsOf(interposer)
+        .filter((name) => !real.includes(name))
+        .sort(),
+    ).toEqual([...later, 'kernspan_hip_claim_stream', 'kernspan_hip_forget_stream']);
+    expect(execFileSync('readelf', ['--dynamic', interposer], { encoding: 'utf8' })).not.toContain(
+      'libstdc++',
+    );
+  },
+);

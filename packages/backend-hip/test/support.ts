@@ -1,0 +1,62 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
+import { condaPackage, lacks } from 'kernspan-test-support';
+import { buildStandIn, toolchain } from 'kernspan-test-support/native';
+
+export const PACKAGE = 'packages/backend-hip';
+export const here = (path: string) => join(import.meta.dirname, path);
+
+export const HIP_FLAGS = ['-D__HIP_PLATFORM_AMD__', '-Wno-unused-result'];
+export const NODE_FLAGS = [
+  '-isystem',
+  join(dirname(createRequire(import.meta.url).resolve('node-api-headers/package.json')), 'include'),
+];
+
+const linux = process.platform === 'linux';
+export const noHip = !linux || lacks(toolchain && existsSync('/usr/include/hip/hip_runtime_api.h'));
+
+export const cudaHeaders = [
+  join(condaPackage('cuda-cudart-dev_linux-64') ?? '/', 'targets/x86_64-linux/include'),
+  '/usr/local/cuda/include',
+].find((folder) => existsSync(join(folder, 'cuda.h')));
+export const noCuda = !linux || lacks(toolchain && cudaHeaders);
+
+/** Debian's own libamdhip64, unless this machine has a card that would give the backend a device. */
+export const realLibraryWithoutDevice =
+  linux && !existsSync('/dev/kfd') && !existsSync('/dev/nvidiactl')
+    ? readdirSync('/usr/lib')
+        .map((folder) => `/usr/lib/${folder}/libamdhip64.so.5`)
+        .find(existsSync)
+    : undefined;
+
+const standIn = (file: string, source: string, flags: string[], linkFlags: string[] = []) =>
+  buildStandIn(file, { sources: [`tooling/stand-ins/hip/${source}`], flags, linkFlags }) as Promise<string>;
+
+/** Under the newest name, which the backend tries first, so that an installed ROCm is never taken instead. */
+export const buildHip = () => standIn('libamdhip64.so.7', 'hip.cc', HIP_FLAGS);
+const buildFfi = () => standIn('ffi.node', 'ffi.c', NODE_FLAGS, ['-ldl']);
+
+export const linkTo = (library: string) => [library, `-Wl,-rpath,${dirname(library)}`];
+
+export async function hipEnv() {
+  const library = await buildHip();
+  return {
+    LD_LIBRARY_PATH: dirname(library),
+    TEST_DRIVER: library,
+    TEST_FFI: await buildFfi(),
+    TEST_HIPDNN: await standIn('libhipdnn_backend.so', 'hipdnn.cc', HIP_FLAGS, linkTo(library)),
+    STAND_IN_DRIFT_PPM: '80',
+  };
+}
+
+export async function cudaEnv() {
+  const flags = ['-isystem', cudaHeaders as string];
+  const library = await standIn('libcuda.so.1', 'cuda.cc', flags);
+  const compiler = await standIn('libnvrtc.so.13', 'cuda.cc', flags);
+  return {
+    LD_LIBRARY_PATH: `${dirname(library)}:${dirname(compiler)}`,
+    TEST_DRIVER: library,
+    TEST_FFI: await buildFfi(),
+  };
+}
