@@ -58,6 +58,12 @@ for (const file of ['streams', 'windows', 'descriptor']) {
   }
 }
 
+const outcomes = node(['packages/backend-hip/test/fixtures/exit.mjs', 'returns', '50000', '3000000']);
+verdict(
+  outcomes === 'timed\nprocess_exited\n',
+  'at exit, work in flight is timed, and waited for two seconds at most',
+);
+
 node(['tooling/hardware/hip/measure.mjs'], 'inherit');
 
 const { selfTest } = JSON.parse(kernspan(['doctor', '--json'])).backends.find(({ name }) => name === 'hip');

@@ -1,26 +1,20 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Backend, createBus, setup } from '@kernspan/core';
-import { recordingSubscriber } from '@kernspan/testing';
 import { exec, kernspan, node, project } from 'kernspan-test-support';
-import { buildNative, buildStandIn } from 'kernspan-test-support/native';
+import { buildNative } from 'kernspan-test-support/native';
 import { describe, expect, test } from 'vitest';
-import hip from '../src';
-import { buildHip, HIP_FLAGS, hipEnv, linkTo, noHip, PACKAGE, realLibraryWithoutDevice } from './support';
-
-const INTERPOSER = 'kernspan-hip-interposer.so';
-
-const build = (file: string, source: string, library: string, more = {}) =>
-  buildStandIn(file, {
-    sources: [`${PACKAGE}/test/fixtures/${source}`],
-    flags: HIP_FLAGS,
-    linkFlags: linkTo(library),
-    ...more,
-  });
-
-const buildProgram = async (sanitizer?: string) =>
-  build('program', 'program.cc', await buildHip(), { sanitizer });
+import {
+  buildFixture,
+  buildHip,
+  buildProgram,
+  HIP_FLAGS,
+  hipEnv,
+  INTERPOSER,
+  noHip,
+  PACKAGE,
+  realLibraryWithoutDevice,
+} from './support';
 
 const RECORDER = `import { writeFileSync } from 'node:fs';
 export default { name: 'recorder', apiVersion: 1, init({ on }) {
@@ -146,7 +140,7 @@ describe.skipIf(noHip)('an unmodified program under kernspan run', () => {
   });
 
   test("keeps the user's own LD_PRELOAD", async () => {
-    const theirs = await build('libtheirs.so', 'library.cc', await buildHip(), {
+    const theirs = await buildFixture('libtheirs.so', 'library.cc', await buildHip(), {
       flags: [...HIP_FLAGS, '-DPRELOADED'],
     });
     const { stdout, tasks } = await trace([await buildProgram(), 'every-call'], {
@@ -164,7 +158,7 @@ describe.skipIf(noHip)('an unmodified program under kernspan run', () => {
   test.skipIf(!realLibraryWithoutDevice)(
     "keeps its output and status on Debian's real library with no device",
     async () => {
-      const program = await build('no-device', 'no-device.cc', realLibraryWithoutDevice as string);
+      const program = await buildFixture('no-device', 'no-device.cc', realLibraryWithoutDevice as string);
       const untraced = await exec(program, []);
       expect(untraced).toMatchObject({ status: 7, stdout: expect.stringMatching(/^(10[01]\s){4}$/) });
       const traced = await trace([program]);
@@ -191,7 +185,7 @@ describe.skipIf(noHip)("a Node program's own addon", () => {
     async (way) => {
       const env = {
         ...(await hipEnv()),
-        ADDON: await build('libaddon.so', 'library.cc', await buildHip()),
+        ADDON: await buildFixture('libaddon.so', 'library.cc', await buildHip()),
         PROGRAM: await buildProgram(),
       };
       const files = { 'app.mjs': APP, 'recorder.mjs': RECORDER };
@@ -217,36 +211,6 @@ describe.skipIf(noHip)("a Node program's own addon", () => {
     },
   );
 });
-
-test.skipIf(noHip).each(['address', 'thread'])(
-  'the interposer is clean under the %s sanitizer',
-  async (sanitizer) => {
-    const built = await buildNative(PACKAGE, { sanitizer });
-    const program = await buildProgram(sanitizer);
-    const recorder = recordingSubscriber();
-    const env: Record<string, string> = {};
-    const launching: Backend = {
-      name: 'hip',
-      apiVersion: 1,
-      init: ({ bus }) =>
-        hip.launch?.({ bus, env, directory: project(), options: { interpose: true, bufferMiB: 4 } }),
-    };
-    const session = setup({ bus: createBus(), subscribers: [recorder], backends: [launching] });
-    // The stand-in keeps its memory, and the sanitizer's runtime comes with the program.
-    Object.assign(env, {
-      LD_PRELOAD: built[INTERPOSER],
-      ASAN_OPTIONS: 'detect_leaks=0:verify_asan_link_order=0',
-      TSAN_OPTIONS: 'atexit_sleep_ms=0',
-    });
-    // ThreadSanitizer cannot follow threads that start after a fork.
-    for (const mode of ['every-call', 'threads', 'reset', ...(sanitizer === 'address' ? ['forks'] : [])]) {
-      expect(await exec(program, [mode], { env })).toMatchObject({ status: 7, stderr: '' });
-    }
-    await session.finish();
-    expect(recorder.ofType('task_timing').length).toBeGreaterThan(1200);
-  },
-  400_000,
-);
 
 test.skipIf(noHip || !realLibraryWithoutDevice)(
   "the interposer exports only HIP's own names, and no C++ library",

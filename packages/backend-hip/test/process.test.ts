@@ -74,27 +74,23 @@ test.for([
 });
 
 describe.skipIf(noHip)('a whole process', () => {
-  const START = `import { createStream } from '@kernspan/backend-hip';
-    import { setup } from '@kernspan/core';
-    const stream = createStream();
-    const kernel = stream.compile('spin()', 'spin');
-    const spin = (microseconds) => stream.launch(kernel, { grid: 1, block: 1, args: [Int32Array.of(microseconds)] });
-    const printing = { name: 'printing', apiVersion: 1, init: ({ on }) => on('task_timing', ({ timing }) => console.log(timing.reason ?? 'timed')) };
-    const session = setup({ subscribers: [printing] });
-    process.on('exit', () => session.finish({ abrupt: true }));`;
+  const end = async (...args: string[]) =>
+    node([here('fixtures/exit.mjs'), ...args], { env: await hipEnv() });
 
   test.each([
-    ['runs out of things to do', '', 0],
-    ['calls process.exit', 'process.exit(3);', 3],
-    ['throws', 'throw 0;', 1],
-  ])('that %s has its work in flight timed, without the plugin', async (_, ending, status) => {
-    const result = await script(`${START} spin(50_000); spin(50_000); ${ending}`, { env: await hipEnv() });
-    expect(result).toMatchObject({ status, stdout: 'timed\ntimed\n' });
+    ['returns', 0],
+    ['exits', 3],
+    ['throws', 1],
+  ])('that %s has its work in flight timed, without the plugin', async (ending, status) => {
+    expect(await end(ending, '50000', '50000')).toMatchObject({ status, stdout: 'timed\ntimed\n' });
   });
 
   test('ends although a kernel hangs, and stops polling before the driver shuts down', async () => {
-    const result = await script(`${START} spin(100); spin(1e9); process.exit();`, { env: await hipEnv() });
-    expect(result).toMatchObject({ status: 0, stdout: 'timed\nprocess_exited\n', stderr: '' });
+    expect(await end('exits', '100', '1e9')).toMatchObject({
+      status: 3,
+      stdout: 'timed\nprocess_exited\n',
+      stderr: '',
+    });
   });
 
   test('has doctor run a workload on each device', async () => {

@@ -1,8 +1,10 @@
+import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { condaPackage, lacks } from 'kernspan-test-support';
 import { buildStandIn, toolchain } from 'kernspan-test-support/native';
+import { expect } from 'vitest';
 
 export const PACKAGE = 'packages/backend-hip';
 export const here = (path: string) => join(import.meta.dirname, path);
@@ -37,7 +39,7 @@ const standIn = (file: string, source: string, flags: string[], linkFlags: strin
 export const buildHip = () => standIn('libamdhip64.so.7', 'hip.cc', HIP_FLAGS);
 const buildFfi = () => standIn('ffi.node', 'ffi.c', NODE_FLAGS, ['-ldl']);
 
-export const linkTo = (library: string) => [library, `-Wl,-rpath,${dirname(library)}`];
+const linkTo = (library: string) => [library, `-Wl,-rpath,${dirname(library)}`];
 
 export async function hipEnv() {
   const library = await buildHip();
@@ -59,4 +61,33 @@ export async function cudaEnv() {
     TEST_DRIVER: library,
     TEST_FFI: await buildFfi(),
   };
+}
+
+export const INTERPOSER = 'kernspan-hip-interposer.so';
+
+export const buildFixture = (file: string, source: string, library: string, more = {}) =>
+  buildStandIn(file, {
+    sources: [`${PACKAGE}/test/fixtures/${source}`],
+    flags: HIP_FLAGS,
+    linkFlags: linkTo(library),
+    ...more,
+  });
+
+export const buildProgram = async (sanitizer?: string) =>
+  buildFixture('program', 'program.cc', await buildHip(), { sanitizer });
+
+// A process has one driver for good, so the scenarios run in a child.
+export function runScenarios(files: string[], env: Record<string, string>): Record<string, string | null> {
+  const { status, stdout, stderr } = spawnSync(process.execPath, [here('fixtures/run.mjs'), ...files], {
+    env: { PATH: process.env.PATH, ...env },
+    encoding: 'utf8',
+    timeout: 240_000,
+  });
+  expect({ status, stderr }).toEqual({ status: 0, stderr: '' });
+  return Object.fromEntries(
+    stdout
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line)),
+  );
 }

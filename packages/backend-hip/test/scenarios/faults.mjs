@@ -1,7 +1,6 @@
 // These need the HIP stand-in, which can fail on demand and knows the truth.
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Worker } from 'node:worker_threads';
 import { adoptStream, createStream, ProfilingControlDescriptor } from '@kernspan/backend-hip';
 import { originOn } from '@kernspan/core';
 import { bound, DEVICE_SYNC, ELAPSED_MS, RESET, refuses, START, STOP, trigger } from './descriptor.mjs';
@@ -158,20 +157,6 @@ export default {
     for (const deadline = bus.now() + 30e9; timings('spin').length === 0 && bus.now() < deadline; )
       spin(stream, 1, 300);
     assert.ok(timings('spin').length > 0);
-  },
-
-  async 'workers time their own streams, and may be terminated with work in flight'({ open, spin, timings }) {
-    const start = (microseconds) =>
-      new Worker(new URL('../fixtures/worker.mjs', import.meta.url), { workerData: microseconds });
-    const heard = (worker) =>
-      new Promise((resolve, reject) => worker.once('message', resolve).once('error', reject));
-    const workers = [start(100), start(100), start(0)];
-    const stream = open();
-    spin(stream, 100, 50);
-    assert.deepEqual(await Promise.all(workers.map(heard)), [50, 50, 50]);
-    await Promise.all(workers.map((worker) => worker.terminate()));
-    await stream.synchronize();
-    assert.equal(timings('spin').filter(({ status }) => status === 'available').length, 50);
   },
 
   "a failing HIP call is the descriptor's INTERNAL_ERROR, leaves its flag clear, and can be tried again"({

@@ -1,6 +1,7 @@
 // These hold on any driver, real ones included.
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Worker } from 'node:worker_threads';
 import { adoptStream, createStream, HipError } from '@kernspan/backend-hip';
 
 const length = (timing) => timing.end - timing.start;
@@ -287,6 +288,20 @@ export default {
       Array(5).fill('available'),
     );
     assert.equal(bus.status().tasks.pending, 0);
+  },
+
+  async 'workers time their own streams, and may be terminated with work in flight'({ open, spin, timings }) {
+    const start = (microseconds) =>
+      new Worker(new URL('../fixtures/worker.mjs', import.meta.url), { workerData: microseconds });
+    const heard = (worker) =>
+      new Promise((resolve, reject) => worker.once('message', resolve).once('error', reject));
+    const workers = [start(100), start(100), start(0)];
+    const stream = open();
+    spin(stream, 100, 50);
+    assert.deepEqual(await Promise.all(workers.map(heard)), [50, 50, 50]);
+    await Promise.all(workers.map((worker) => worker.terminate()));
+    await stream.synchronize();
+    assert.equal(timings('spin').filter(({ status }) => status === 'available').length, 50);
   },
 
   'a null, malformed or destroyed handle is an error'({ open, driver }) {
