@@ -48,11 +48,13 @@ describe('kernspan report', () => {
 
   test("takes the format from the output's extension", async () => {
     const { run, read } = await traced({ 't.json': script() });
-    const starts = { 'out/r.csv': /^section,name,/, 'r.md': /^\| Wall time/ };
+    const starts = { 'out/r.csv': /^section,name,/, 'r.md': /^\| Wall time/, 'r.html': /^<!doctype html>/i };
     for (const [name, start] of Object.entries(starts)) {
       expect(await run(`report t.json -o ${name}`)).toMatchObject({ status: 0, stdout: '' });
       expect(read(name)).toMatch(start);
     }
+    expect(read('r.html')).toContain('matmul');
+    expect(read('r.html')).not.toContain('</script>add');
   });
 
   test('applies its flags', async () => {
