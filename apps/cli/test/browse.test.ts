@@ -77,6 +77,7 @@ describe.skipIf(lacks(browserPath))('kernspan browse', () => {
               await answer(new SharedWorker('shared.js').port),
               await iframe('same.html'),
               await iframe('http://localhost:' + location.port + '/cross.html'),
+              await (open('popup.html'), answer(window)),
             ];
             await new AudioContext().audioWorklet.addModule('worklet.js');
             console.log(sums.join(), Object.keys(window).filter((key) => /kernspan/i.test(key)).length);
@@ -91,6 +92,8 @@ describe.skipIf(lacks(browserPath))('kernspan browse', () => {
         'worklet.js': '',
         'same.html': frame('same.js'),
         'same.js': reply('same-origin', 'parent.postMessage'),
+        'popup.html': frame('popup.js'),
+        'popup.js': `work('popup').then((sum) => { opener.postMessage(sum); close(); });`,
         'cross.html': frame('cross.js'),
         'cross.js': `work('cross-origin').then(() => {
           new Worker('framed.js').onmessage = ({ data }) => parent.postMessage(data, '*');
@@ -102,9 +105,12 @@ describe.skipIf(lacks(browserPath))('kernspan browse', () => {
       { 'Content-Security-Policy': "default-src 'none'; script-src 'self'; connect-src 'self'; frame-src *" },
     );
     const cwd = project(COMMON_FILES);
-    const { status, stdout, stderr } = await browse(cwd, [`127.0.0.1:${port}/index.html`]);
+    const { status, stdout, stderr } = await browse(cwd, [
+      '--browser-arg=--disable-popup-blocking',
+      `127.0.0.1:${port}/index.html`,
+    ]);
     expect(status, stderr).toBe(0);
-    expect(stdout).toBe(`${Array(7).fill(SUM)} 0\n`);
+    expect(stdout).toBe(`${Array(8).fill(SUM)} 0\n`);
 
     const { all, timings } = recorded(cwd);
     const [here, there] = [`127.0.0.1:${port}`, `localhost:${port}`];
@@ -117,16 +123,17 @@ describe.skipIf(lacks(browserPath))('kernspan browse', () => {
       'same-origin': `iframe ${here}/same.html`,
       'cross-origin': `iframe ${there}/cross.html`,
       framed: `worker ${there}/framed.js`,
+      popup: `page ${here}/popup.html`,
       next: `page ${there}/next.html`,
     };
     expect(timings.map(({ name, thread, timing }) => [name, thread.name, timing.status])).toEqual(
       Object.entries(tracks).flatMap((track) => Array(3).fill([...track, 'available'])),
     );
-    expect(new Set(timings.map(({ thread }) => thread.threadId)).size).toBe(9);
-    expect(new Set(timings.map(({ taskId }) => taskId)).size).toBe(27);
+    expect(new Set(timings.map(({ thread }) => thread.threadId)).size).toBe(10);
+    expect(new Set(timings.map(({ taskId }) => taskId)).size).toBe(30);
     const waits = all.filter(({ kind }) => kind === 'wait');
-    expect(waits).toHaveLength(9);
-    for (let next = 1; next < 9; next++)
+    expect(waits).toHaveLength(10);
+    for (let next = 1; next < 10; next++)
       expect(timings[next * 3].beginTime).toBeGreaterThan(waits[next - 1].time);
     expect(all.filter(({ level }) => level === 'warning' || level === 'error')).toEqual([]);
   });

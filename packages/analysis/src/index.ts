@@ -5,4 +5,4 @@ export type * from './summary/types';
 export { formatMean, formatTotal, overviewFacts } from './text/overview';
 export { type FormatOptions, formatReport } from './text/report';
 export { formatSite } from './text/site';
-export { formatBytes, formatDuration } from './text/units';
+export { formatBytes, formatCount, formatDuration, formatShare, plural } from './text/units';

@@ -1,6 +1,5 @@
-import { formatDuration } from '@kernspan/analysis';
+import { formatCount, formatDuration } from '@kernspan/analysis';
 import uPlot from 'uplot';
-import { formatCount } from '../format';
 import { axis, createChart } from './chart';
 import { colour } from './theme';
 

@@ -1,4 +1,4 @@
-import { formatCount } from '../format';
+import { formatCount } from '@kernspan/analysis';
 import { byId } from './dom';
 
 const collator = new Intl.Collator('en', { numeric: true });

@@ -1,6 +1,5 @@
-import { formatDuration, type Timeline } from '@kernspan/analysis';
+import { formatDuration, plural, type Timeline } from '@kernspan/analysis';
 import type uPlot from 'uplot';
-import { plural } from '../format';
 import type { ChartData } from '../page/chart-data';
 import { axis, createChart, LEFT_AXIS_WIDTH } from './chart';
 import { byId } from './dom';
@@ -51,7 +50,10 @@ function keyActions(scene: Scene, select: (row: Row, slice: Slice | undefined) =
     withSelection((row, slice) => reveal(row, row.slices[row.slices.indexOf(slice) + by]));
   const stepLane = (by: number) =>
     withSelection((row, slice) => enter(lanes[lanes.indexOf(row) + by], slice.start));
-  const zoomIn = () => range.zoom(0.5);
+  const zoomIn = () => {
+    const start = scene.selected?.slice.start ?? Number.NaN;
+    range.zoom(0.5, start >= range.from && start <= range.to ? start : undefined);
+  };
   return new Map<string, () => void>([
     ['+', zoomIn],
     ['=', zoomIn],

@@ -1,5 +1,12 @@
-import { formatDuration, formatSite, type KernelRow, type Report } from '@kernspan/analysis';
-import { formatCount, formatShare, plural } from '../format';
+import {
+  formatCount,
+  formatDuration,
+  formatShare,
+  formatSite,
+  type KernelRow,
+  plural,
+  type Report,
+} from '@kernspan/analysis';
 import { KERNEL_COLOURS } from './chart-data';
 import { histogramChart, sparkline } from './histogram';
 import { facts, html, type Section, shorten } from './html';
@@ -9,7 +16,7 @@ const MAX_KERNELS = 1000;
 
 function nameCell(row: KernelRow) {
   return labelled(
-    html`<button type="button" class="expand" aria-expanded="false"><i class="swatch"></i>${shorten(row.name)}</button>`,
+    html`<button type="button" class="expand" aria-expanded="false"><i class="swatch"></i><span>${shorten(row.name)}</span></button>`,
     row.kernels.length > 0 && `holds ${row.kernels.join(', ')}`,
     row.timed < row.count && `${formatCount(row.count - row.timed)} not timed`,
     row.nearFloor && "close to the method's floor",
@@ -54,7 +61,7 @@ export function kernelSection({ kernels }: Report): Section | undefined {
       cell: ({ share }) =>
         share === null
           ? '–'
-          : html`<span class="meter"><i style="width:${formatShare(share)}"></i></span><span class="share">${formatShare(share)}</span>`,
+          : html`<span class="meter"><i style="width:${(share * 100).toFixed(1)}%"></i></span><span class="share">${formatShare(share)}</span>`,
     },
     MEAN,
     timeColumn('p50', (row) => row.p50Ns),

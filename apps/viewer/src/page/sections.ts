@@ -1,13 +1,14 @@
 import {
   formatBytes,
+  formatCount,
   formatDuration,
   formatSite,
   type MemoryGroup,
+  plural,
   type RegionRow,
   type Report,
   type TaskRow,
 } from '@kernspan/analysis';
-import { formatCount, plural } from '../format';
 import { histogramChart } from './histogram';
 import { type Content, html, type Section, shorten } from './html';
 import { spreadText } from './summary';

@@ -1,13 +1,15 @@
 import {
   type DiagnosticRow,
   formatBytes,
+  formatCount,
   formatDuration,
+  formatShare,
   formatSite,
   overviewFacts,
+  plural,
   type Report,
   type Spread,
 } from '@kernspan/analysis';
-import { formatCount, formatShare, plural } from '../format';
 import { type Content, facts, html, note, type Section, shorten } from './html';
 
 const MAX_DIAGNOSTICS = 50;
@@ -114,8 +116,7 @@ export function captureSection(report: Report): Section {
     body: [
       facts([
         ...overviewFacts(report).map(
-          ([label, text, tone]) =>
-            [label, shorten(text.replace('; * marks rows close to it', ''), 1000), tone] as const,
+          ([label, text, tone]) => [label, shorten(text.replace(/; \* marks.*/, ''), 1000), tone] as const,
         ),
         ['Latency', latency && `from submission to start: ${spreadText(latency)}`],
         [

@@ -1,5 +1,12 @@
-import { formatDuration, formatMean, formatSite, formatTotal, type TaskRow } from '@kernspan/analysis';
-import { formatCount, plural } from '../format';
+import {
+  formatCount,
+  formatDuration,
+  formatMean,
+  formatSite,
+  formatTotal,
+  plural,
+  type TaskRow,
+} from '@kernspan/analysis';
 import { type Content, html, type Markup, note, shorten } from './html';
 
 const MAX_ROWS = 200;

@@ -24,25 +24,6 @@ function encode(bytes: Uint8Array): string {
   return btoa(binary);
 }
 
-const flusher: Subscriber = {
-  name: 'flusher',
-  apiVersion: 1,
-  init({ on }) {
-    let scheduled = false;
-    const flush = () => {
-      scheduled = false;
-      getBus().flush();
-    };
-    const schedule = () => {
-      if (!scheduled) setTimeout(flush, FLUSH_DELAY_MS);
-      scheduled = true;
-    };
-    for (const type of EVENT_TYPES) on(type, schedule);
-    if (typeof window === 'undefined') return;
-    for (const leaving of ['beforeunload', 'pagehide']) window.addEventListener(leaving, flush, true);
-  },
-};
-
 function greeting(): Greeting {
   const kind = typeof window === 'undefined' ? 'worker' : window === window.top ? 'page' : 'iframe';
   // The query is left out, since it may hold a secret.
@@ -50,21 +31,43 @@ function greeting(): Greeting {
     ? location.host + location.pathname
     : location.href.slice(0, 80);
   const name = (kind === 'worker' && self.name) || address;
-  return { origin: String(getBus().origin), kind, name, secure: isSecureContext };
+  return { origin: String(getBus().origin), kind, name };
 }
+
+/** Greets the command, and then sees that events reach it soon. */
+const pacer = (send: (message: string) => void): Subscriber => ({
+  name: 'pacer',
+  apiVersion: 1,
+  init({ on }) {
+    let greeted = false;
+    let scheduled = false;
+    const flush = () => {
+      scheduled = false;
+      getBus().flush();
+    };
+    const onEvent = () => {
+      // No earlier, because a pop-up or an iframe may start as a blank page and keep its global object.
+      if (!greeted) send(JSON.stringify(greeting()));
+      if (!scheduled) setTimeout(flush, FLUSH_DELAY_MS);
+      greeted = scheduled = true;
+    };
+    for (const type of EVENT_TYPES) on(type, onEvent);
+    if (typeof window === 'undefined') return;
+    for (const leaving of ['beforeunload', 'pagehide']) window.addEventListener(leaving, flush, true);
+  },
+});
 
 const scope = globalThis as Record<string | symbol, unknown>;
 const send = scope[BINDING] as ((message: string) => void) | undefined;
 delete scope[BINDING];
 
 if (send && !(Symbol.for(DRAIN) in scope)) {
-  send(JSON.stringify(greeting()));
   const forwarder = createForwarder((bytes) => {
     send(encode(bytes));
     return true;
   });
   const session = setup({
-    subscribers: [forwarder, flusher],
+    subscribers: [pacer(send), forwarder],
     backends: [[webgpu, config.perKernel ? { detail: 'kernel' } : {}]],
     filter: config.filter,
     // The command prints the warnings. The page's console stays the page's.

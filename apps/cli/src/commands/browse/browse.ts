@@ -60,7 +60,7 @@ async function navigate({ client }: Browser, tab: string, url: string): Promise<
 }
 
 /** Traces the page until it is time to stop, and then collects what is pending. */
-async function trace(browser: Browser, url: string, capture: Capture, flags: BrowseFlags): Promise<Contexts> {
+async function trace(browser: Browser, url: string, capture: Capture, flags: BrowseFlags): Promise<void> {
   const { client } = browser;
   const { bus } = capture;
   const config: AgentConfig = { perKernel: flags.perKernel === true, filter: capture.filter };
@@ -91,7 +91,6 @@ async function trace(browser: Browser, url: string, capture: Capture, flags: Bro
   await Promise.race([stopped, elapsed]);
   await contexts.drain();
   contexts.closeAll();
-  return contexts;
 }
 
 async function traceInBrowser(page: string, flags: BrowseFlags): Promise<void> {
@@ -102,20 +101,23 @@ async function traceInBrowser(page: string, flags: BrowseFlags): Promise<void> {
     flags: flags.browserArg ?? [],
   };
   const { browser, software } = await launchWithAdapter(options);
+  let secure = true;
+  browser.client.on('Page.frameNavigated', ({ frame }) => {
+    if (!frame.parentId) secure = frame.secureContextType.startsWith('Secure');
+  });
   let capture: Capture;
-  let contexts: Contexts;
   try {
     // After the browser has started, so that a failure there does not cost an earlier trace at the same path.
     capture = await startCapture(flags);
     containStrayErrors(capture.bus);
     if (software)
       say("no usable GPU was found, so WebGPU runs on SwiftShader. These times are the CPU's, not a GPU's.");
-    contexts = await trace(browser, await urlOf(address), capture, flags);
+    await trace(browser, await urlOf(address), capture, flags);
   } finally {
     await browser.close();
   }
   await capture.finish(
-    contexts.anySecure
+    secure
       ? 'The page submitted no WebGPU work. WebGL is not traced, and a page that loads slowly needs a longer --duration.'
       : 'WebGPU exists only in a secure context. Serve the page over https, or from localhost.',
   );

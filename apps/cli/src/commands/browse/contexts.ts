@@ -15,8 +15,6 @@ interface Context {
 
 /** Republishes the events of every page, iframe and worker, each as a thread of its own, on the bus's clock. */
 export class Contexts {
-  /** Whether any context could have had WebGPU. */
-  anySecure = false;
   private readonly live = new Map<string, Context>();
   private nextThreadId = 0;
 
@@ -75,7 +73,6 @@ export class Contexts {
   }
 
   private greet(greeting: Greeting): Pick<Context, 'name' | 'receiver'> {
-    this.anySecure ||= greeting.secure;
     const name = `${greeting.kind} ${greeting.name}`;
     const thread = { pid: this.pid, threadId: this.nextThreadId++, name };
     const offset = Number(BigInt(greeting.origin) - this.bus.origin);

@@ -21,5 +21,4 @@ export interface Greeting {
   readonly kind: 'page' | 'iframe' | 'worker';
   /** A worker's name, if it has one, or else the address. */
   readonly name: string;
-  readonly secure: boolean;
 }
