@@ -79,6 +79,14 @@ test('there is no queue latency and no host lane where submissions were not seen
   ]);
 });
 
+test('waits and compilation that the trace does not hold are not shown as a measured zero', () => {
+  const run = scene();
+  run.kernel('step', MS, 2 * MS, { submissionSeen: false });
+  expect(formatReport(run.report(), 'table')).toMatch(
+    /Waiting, device idle +none seen\n +Compiling +none seen\n/,
+  );
+});
+
 test('regions and debug groups form one tree', () => {
   const run = scene();
   run.kernel('a', 0, 3, { regions: ['model', 'layer'], attributes: { debugGroups: ['attention'] } });

@@ -97,7 +97,7 @@ const starvedDevice: Rule = (evidence) => {
   return {
     id: 'starved_device',
     title: 'The device is starved by the host',
-    evidence: `After set-up, the device had nothing to do for ${formatDuration(idle)} of ${formatDuration(period.spanNs)} (${formatShare(idle / period.spanNs)}) while the program was not waiting for it.${awaited ? ` It idled longest before ${quoted(awaited.name)}.` : ''}`,
+    evidence: `After set-up, the device had nothing to do for ${formatDuration(idle)} of ${formatDuration(period.spanNs)} (${formatShare(idle / period.spanNs)})${evidence.report.waits.length ? ' while the program was not waiting for it' : ''}.${awaited ? ` It idled longest before ${quoted(awaited.name)}.` : ''}`,
     site: awaited?.site ?? null,
     advice:
       'Faster kernels will not help. Profile the host code between submissions, and prepare the next batch while the device runs this one.',

@@ -13,21 +13,26 @@ import { formatBytes, formatCount, formatDuration, formatShare, listed, plural }
 const BAR_WIDTH = 20;
 const BRIEF = { kernels: 30, regions: 30, others: 10 };
 
+const formatRatio = (ratio: number) => (ratio < 0.05 ? '<0.1×' : `${ratio.toFixed(1)}×`);
+
 const bar = (share: number) => '█'.repeat(Math.round(share * BAR_WIDTH)).padEnd(BAR_WIDTH, '░');
 
-function wallTime({ breakdown, tasks }: Report): Block[] {
+function wallTime({ breakdown, tasks, waits, compiles }: Report): Block[] {
   const { wallNs, approximate } = breakdown;
   const part = (name: string, ns: number): Row => ({
     cells: [name, formatDuration(ns), formatShare(ns / wallNs), bar(ns / wallNs)],
     depth: 1,
   });
+  // Not every backend sees waits and compilation, so their absence is no measured zero.
+  const ifSeen = (name: string, ns: number, seen: readonly TaskRow[]): Row =>
+    ns || seen.length ? part(name, ns) : { cells: [name, 'none seen'], depth: 1, tone: 'quiet' };
   const untimed = tasks.total - tasks.timed - (tasks.unknown.empty_command ?? 0);
   const rows = [
     untimed && !tasks.timed
       ? { cells: ['Device busy', formatDuration(null)], depth: 1 }
       : part('Device busy', breakdown.deviceBusyNs),
-    part('Waiting, device idle', breakdown.waitingNs),
-    part('Compiling', breakdown.compilingNs),
+    ifSeen('Waiting, device idle', breakdown.waitingNs, waits),
+    ifSeen('Compiling', breakdown.compilingNs, compiles),
     part('Host only', breakdown.hostOnlyNs),
   ];
   const notes = [
@@ -141,7 +146,7 @@ function reportBlocks(report: Report, limits: typeof BRIEF): Block[] {
           name,
           formatDuration(firstNs, resolutionNs),
           formatDuration(steady?.meanNs ?? null, steady?.meanNs ? 0 : resolutionNs),
-          steady?.meanNs && !nearResolution ? `${((firstNs as number) / steady.meanNs).toFixed(1)}×` : '-',
+          steady?.meanNs && !nearResolution ? formatRatio((firstNs as number) / steady.meanNs) : '-',
         ],
       }),
     ),
