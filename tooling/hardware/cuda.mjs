@@ -171,7 +171,9 @@ const sections = {
     }
     compareKernels(ours, resultOf(run(python('profile'))).kernels);
     run(traced('pytorch-train', python('train')));
-    const regions = new Set((await eventsOf('pytorch-train')).kernels.map((task) => task.regions?.join('/')));
+    const { kernels } = await eventsOf('pytorch-train');
+    check('each launch is seen', kernels.filter((task) => !task.submissionSeen).length, 0);
+    const regions = new Set(kernels.map((task) => task.regions?.join('/')));
     check('kernels under NVTX ranges', regions.has('step/forward') && regions.has('step/optimizer'));
   },
 
@@ -209,7 +211,7 @@ const sections = {
         return Number((await lines.next()).value);
       };
       const variants = Object.fromEntries(servers.map((server) => [server.name, () => round(server)]));
-      const { untraced, ...others } = await interleave(variants, { rounds: 9 });
+      const { untraced, ...others } = await interleave(variants, { rounds: 15 });
       printCosts({ untraced }, `ms, ${work}`);
       for (const [name, costs] of Object.entries(others)) {
         printRatio(name, costs, untraced, name === 'kernspan' ? { atMost: 1.2 } : {});

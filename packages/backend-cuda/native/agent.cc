@@ -53,7 +53,7 @@ struct Agent {
   Translator translator{writer, functions, clockOffset, showCalls};
   void* profilerEntries[std::size(kProfilerEntries)] = {};
   std::mutex switching;
-  std::atomic<bool> recording{false}, recordingCalls{false}, exiting{false};
+  std::atomic<bool> starting{true}, recording{false}, recordingCalls{false}, exiting{false};
 };
 
 std::atomic<Agent*> current{nullptr};
@@ -78,11 +78,18 @@ void recordCalls(Agent& agent, bool enable) {
   const Library& cupti = agent.cupti;
   if (agent.recordingCalls == enable) return;
   for (Activity activity : {kRuntimeCall, kDriverCall}) {
-    (enable ? cupti.ActivityEnable : cupti.ActivityDisable)(activity);
-    // Enabling single functions alone gave no records in CUPTI 13.0, so all go on and the unwanted ones off again.
     const auto setFunction = activity == kRuntimeCall ? cupti.ActivityEnableRuntimeApi : cupti.ActivityEnableDriverApi;
-    if (!enable || !setFunction) continue;
-    for (uint32_t id : agent.otherFunctions[activity]) setFunction(id, false);
+    // Enabling single functions costs the program least, but in CUPTI 13.0 it has no effect once CUDA is running.
+    const bool singly = setFunction && agent.starting;
+    if (!singly) (enable ? cupti.ActivityEnable : cupti.ActivityDisable)(activity);
+    if (!setFunction) continue;
+    if (enable && !singly) {
+      for (uint32_t id : agent.otherFunctions[activity]) setFunction(id, false);
+      continue;
+    }
+    for (const auto& entry : agent.functions) {
+      if (entry.first.first == activity) setFunction(entry.first.second, enable);
+    }
   }
   agent.recordingCalls = enable;
 }
@@ -200,6 +207,7 @@ void start(Agent& agent) {
   agent.recording = true;
   watchForProfilers(agent, std::make_index_sequence<std::size(kProfilerEntries)>());
   if (agent.showCalls || launchesWanted) watchLaunches();
+  agent.starting = false;
 }
 
 }  // namespace

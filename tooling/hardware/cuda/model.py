@@ -1,7 +1,6 @@
 """A PyTorch program that knows nothing of Kernspan. The first argument picks what it does."""
 import hashlib
 import json
-import os
 import sys
 import time
 
@@ -85,5 +84,3 @@ elif mode == "serve":
         else:
             milliseconds = timed(work)
         print(milliseconds, flush=True)
-        # Cores differ by more than tracers do. After the warm-up, so that no helper thread inherits this.
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
