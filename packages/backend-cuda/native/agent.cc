@@ -23,8 +23,14 @@ constexpr Activity kDeviceActivities[] = {kKernel, kCopy, kPeerCopy, kFill};
 
 /** What another profiler calls first. */
 constexpr const char* kProfilerEntries[] = {
-    "cuptiSubscribe",      "cuptiSubscribe_v2",      "cuptiActivityRegisterCallbacks", "cuptiActivityRegisterCallbacks_v2",
-    "cuptiActivityEnable", "cuptiActivityEnable_v2", "cuptiActivityRegisterTimestampCallback", "cuptiFinalize",
+    "cuptiSubscribe",
+    "cuptiSubscribe_v2",
+    "cuptiActivityRegisterCallbacks",
+    "cuptiActivityRegisterCallbacks_v2",
+    "cuptiActivityEnable",
+    "cuptiActivityEnable_v2",
+    "cuptiActivityRegisterTimestampCallback",
+    "cuptiFinalize",
 };
 
 const char* setting(const char* variable) {
@@ -43,7 +49,8 @@ struct Agent {
   Writer& writer = *channel();
   const pid_t pid = getpid();
   const bool showCalls = setting("KERNSPAN_CUDA_LAUNCHES");
-  // CUPTI's clock cannot be unregistered. This one never jumps, yet a later profiler finds the epoch that it expects.
+  // CUPTI's clock cannot be unregistered. This one never jumps, yet a later profiler finds the epoch that it
+  // expects.
   const uint64_t clockOffset = realtimeOffset();
   Library cupti;
   void* subscriber = nullptr;
@@ -66,10 +73,14 @@ void findHostFunctions(Agent& agent, Activity activity, uint32_t domain) {
     // Without endings such as _ptsz and _v7000.
     const std::string name(symbol, std::strcspn(symbol, "_"));
     const auto has = [&name](const char* part) { return name.find(part) != name.npos; };
-    const bool startsWork = (has("Launch") || has("Memcpy") || has("Memset")) && !has("Node") && !has("HostFunc");
-    if (startsWork) agent.functions[{activity, id}] = {name, Kind::Host};
-    else if (agent.showCalls && has("Synchronize")) agent.functions[{activity, id}] = {name, Kind::Wait};
-    else agent.otherFunctions[activity].push_back(id);
+    const bool startsWork =
+        (has("Launch") || has("Memcpy") || has("Memset")) && !has("Node") && !has("HostFunc");
+    if (startsWork)
+      agent.functions[{activity, id}] = {name, Kind::Host};
+    else if (agent.showCalls && has("Synchronize"))
+      agent.functions[{activity, id}] = {name, Kind::Wait};
+    else
+      agent.otherFunctions[activity].push_back(id);
   }
 }
 
@@ -78,8 +89,10 @@ void recordCalls(Agent& agent, bool enable) {
   const Library& cupti = agent.cupti;
   if (agent.recordingCalls == enable) return;
   for (Activity activity : {kRuntimeCall, kDriverCall}) {
-    const auto setFunction = activity == kRuntimeCall ? cupti.ActivityEnableRuntimeApi : cupti.ActivityEnableDriverApi;
-    // Enabling single functions costs the program least, but in CUPTI 13.0 it has no effect once CUDA is running.
+    const auto setFunction =
+        activity == kRuntimeCall ? cupti.ActivityEnableRuntimeApi : cupti.ActivityEnableDriverApi;
+    // Enabling single functions costs the program least, but in CUPTI 13.0 it has no effect once CUDA is
+    // running.
     const bool singly = setFunction && agent.starting;
     if (!singly) (enable ? cupti.ActivityEnable : cupti.ActivityDisable)(activity);
     if (!setFunction) continue;
@@ -105,8 +118,9 @@ void reportDropped(Agent& agent, bool mayBeCalls) {
   size_t dropped = 0;
   if (agent.cupti.ActivityGetNumDroppedRecords(nullptr, 0, &dropped) != kSuccess || dropped == 0) return;
   const auto count = uint32_t(std::min<size_t>(dropped, UINT32_MAX));
-  agent.writer.report(Level::Warning, "cupti_dropped", "CUPTI ran out of room and dropped records. They are counted.",
-                      mayBeCalls ? 0 : count, mayBeCalls ? count : 0);
+  agent.writer.report(Level::Warning, "cupti_dropped",
+                      "CUPTI ran out of room and dropped records. They are counted.", mayBeCalls ? 0 : count,
+                      mayBeCalls ? count : 0);
 }
 
 void collect(Agent& agent, bool last) {
@@ -118,7 +132,8 @@ void collect(Agent& agent, bool last) {
   cupti.ActivityFlushAll(last ? kForcedFlush : 0);
   agent.buffers.drain([&](uint8_t* buffer, size_t used) {
     Record* record = nullptr;
-    while (used > 0 && cupti.ActivityGetNextRecord(buffer, used, &record) == kSuccess) agent.translator.add(*record);
+    while (used > 0 && cupti.ActivityGetNextRecord(buffer, used, &record) == kSuccess)
+      agent.translator.add(*record);
   });
   agent.translator.publish(agent.recordingCalls && !last);
   reportDropped(agent, withCalls);
@@ -126,10 +141,11 @@ void collect(Agent& agent, bool last) {
 }
 
 void reportSecondProfiler(Agent& agent, const char* consequence) {
-  agent.writer.report(Level::Warning, "second_profiler",
-                      std::string("The program uses another CUDA profiler, and CUPTI serves one at a time. ") + consequence +
-                          " Turn the other one off (such as torch.profiler or Nsight) for a whole trace.",
-                      0, 1);
+  agent.writer.report(
+      Level::Warning, "second_profiler",
+      std::string("The program uses another CUDA profiler, and CUPTI serves one at a time. ") + consequence +
+          " Turn the other one off (such as torch.profiler or Nsight) for a whole trace.",
+      0, 1);
 }
 
 /** The program comes first: its own profiler gets CUPTI, with none of this agent's buffers left in it. */
@@ -137,7 +153,8 @@ template <size_t kEntry>
 Result stepAside(void* a, void* b, void* c, void* d) {
   Agent& agent = *current;
   if (agent.pid == getpid()) {
-    if (agent.recording.exchange(false)) reportSecondProfiler(agent, "Kernspan made way, so later CUDA work is missing.");
+    if (agent.recording.exchange(false))
+      reportSecondProfiler(agent, "Kernspan made way, so later CUDA work is missing.");
     Collector::finish();
   }
   // Each entry takes at most four integers or pointers.
@@ -150,7 +167,8 @@ void watchForProfilers(Agent& agent, std::index_sequence<kEntry...>) {
   redirect({{agent.profilerEntries[kEntry], reinterpret_cast<void*>(&stepAside<kEntry>)}...});
 }
 
-/** Another profiler's first call to CUPTI can be what starts the driver. CUPTI must not be entered again then. */
+/** Another profiler's first call to CUPTI can be what starts the driver. CUPTI must not be entered again
+ * then. */
 bool isCalledFromCupti() {
   void* frames[64];
   const int count = backtrace(frames, std::size(frames));
@@ -162,7 +180,8 @@ bool isCalledFromCupti() {
 
 Result startRecording(Agent& agent) {
   const Library& cupti = agent.cupti;
-  Result result = cupti.ActivityRegisterTimestampCallback([] { return monotonicNow() + current.load()->clockOffset; });
+  Result result =
+      cupti.ActivityRegisterTimestampCallback([] { return monotonicNow() + current.load()->clockOffset; });
   if (result != kSuccess) return result;
   result = cupti.ActivityRegisterCallbacks(
       [](uint8_t** buffer, size_t* size, size_t* maxRecords) {
@@ -170,7 +189,9 @@ Result startRecording(Agent& agent) {
         *size = *buffer ? Buffers::kSize : 0;
         *maxRecords = 0;
       },
-      [](void*, uint32_t, uint8_t* buffer, size_t, size_t used) { current.load()->buffers.complete(buffer, used); });
+      [](void*, uint32_t, uint8_t* buffer, size_t, size_t used) {
+        current.load()->buffers.complete(buffer, used);
+      });
   for (Activity activity : kDeviceActivities) {
     if (result == kSuccess) result = cupti.ActivityEnable(activity);
   }
@@ -188,7 +209,8 @@ void start(Agent& agent) {
     return refuse(problem.code, problem.message);
   }
   // No callback is enabled. Subscribing is how CUPTI's clients learn of each other.
-  Result result = cupti.Subscribe(&agent.subscriber, [](void*, uint32_t, uint32_t, const void*) {}, nullptr);
+  Result result = cupti.Subscribe(
+      &agent.subscriber, [](void*, uint32_t, uint32_t, const void*) {}, nullptr);
   if (result == kMultipleSubscribers) return reportSecondProfiler(agent, untraced);
   const bool subscribed = result == kSuccess;
   if (subscribed) {
@@ -196,7 +218,8 @@ void start(Agent& agent) {
     findHostFunctions(agent, kDriverCall, kDriverDomain);
     result = startRecording(agent);
   }
-  if (result != kSuccess || !Collector::start(agent.writer, kFlushPeriodMs, [&agent](bool last) { collect(agent, last); })) {
+  if (result != kSuccess ||
+      !Collector::start(agent.writer, kFlushPeriodMs, [&agent](bool last) { collect(agent, last); })) {
     if (subscribed) stopRecording(agent), cupti.Unsubscribe(agent.subscriber);
     const std::string cause = result == kSuccess ? "no thread could be started" : cupti.describe(result);
     return refuse("cupti_failed", "CUDA work is not traced: " + cupti.path + " did not start (" + cause +

@@ -1,4 +1,5 @@
-// The memory that CUPTI writes its records into. Its callbacks may run on the program's threads, so they do little.
+// The memory that CUPTI writes its records into. Its callbacks may run on the program's threads, so they do
+// little.
 #pragma once
 
 #include <cstdint>
@@ -16,7 +17,8 @@ class Buffers {
   /** Null at the limit. CUPTI then drops records and counts them. */
   uint8_t* lend() {
     std::lock_guard<std::mutex> lock(mutex_);
-    if (free_.empty()) return allocated_ < kMaxCount ? (allocated_++, static_cast<uint8_t*>(std::malloc(kSize))) : nullptr;
+    if (free_.empty())
+      return allocated_ < kMaxCount ? (allocated_++, static_cast<uint8_t*>(std::malloc(kSize))) : nullptr;
     uint8_t* buffer = free_.back();
     free_.pop_back();
     return buffer;

@@ -1,5 +1,6 @@
-// The parts of CUPTI's binary interface that the agent uses, so that it builds with no CUDA installed. Each record is
-// the start of NVIDIA's, which has only ever grown at its end. test/fixtures/abi.cc checks them against the headers.
+// The parts of CUPTI's binary interface that the agent uses, so that it builds with no CUDA installed. Each
+// record is the start of NVIDIA's, which has only ever grown at its end. test/fixtures/abi.cc checks them
+// against the headers.
 #pragma once
 
 #include <cstddef>
@@ -16,9 +17,18 @@ constexpr uint32_t kDriverDomain = 1;
 constexpr uint32_t kRuntimeDomain = 2;
 
 /** CUDA 12 counts its versions from 18. From CUDA 13 on, they read as 130000 for 13.0.0. */
-constexpr bool isSupported(uint32_t version) { return (version >= 18 && version <= 28) || version / 10000 == 13; }
+constexpr bool isSupported(uint32_t version) {
+  return (version >= 18 && version <= 28) || version / 10000 == 13;
+}
 
-enum Activity : uint32_t { kCopy = 1, kFill = 2, kDriverCall = 4, kRuntimeCall = 5, kKernel = 10, kPeerCopy = 22 };
+enum Activity : uint32_t {
+  kCopy = 1,
+  kFill = 2,
+  kDriverCall = 4,
+  kRuntimeCall = 5,
+  kKernel = 10,
+  kPeerCopy = 22
+};
 
 enum CopyKind : uint8_t { kHtoD = 1, kDtoH, kHtoA, kAtoH, kAtoA, kAtoD, kDtoA, kDtoD, kHtoH, kPtoP };
 

@@ -38,7 +38,8 @@ Paths loadedLibraries() {
 Paths expand(const std::string& pattern) {
   glob_t matches{};
   Paths paths;
-  if (glob(pattern.c_str(), 0, nullptr, &matches) == 0) paths.assign(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
+  if (glob(pattern.c_str(), 0, nullptr, &matches) == 0)
+    paths.assign(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
   globfree(&matches);
   return paths;
 }
@@ -52,16 +53,19 @@ Paths programFolders(const Paths& loaded) {
   for (const std::string& path : loaded) {
     const std::string folder = path.substr(0, path.rfind('/'));
     if (fileStartsWith(path, "libcudart.so")) {
-      for (const char* near : {"", "/../../cuda_cupti/lib", "/../extras/CUPTI/lib64"}) addOnce(folders, folder + near);
+      for (const char* near : {"", "/../../cuda_cupti/lib", "/../extras/CUPTI/lib64"})
+        addOnce(folders, folder + near);
     }
     for (const std::string marker : {"/site-packages/", "/dist-packages/"}) {
-      if (const size_t at = path.find(marker); at != path.npos) addOnce(sitePackages, path.substr(0, at + marker.size()));
+      if (const size_t at = path.find(marker); at != path.npos)
+        addOnce(sitePackages, path.substr(0, at + marker.size()));
     }
   }
   for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
     const char* prefix = std::getenv(variable);
     if (!prefix || !*prefix) continue;
-    for (std::string& site : expand(std::string(prefix) + "/lib/python3*/site-packages/")) addOnce(sitePackages, site);
+    for (std::string& site : expand(std::string(prefix) + "/lib/python3*/site-packages/"))
+      addOnce(sitePackages, site);
   }
   for (const std::string& site : sitePackages) {
     for (const char* wheel : {"nvidia/cu13/lib", "nvidia/cuda_cupti/lib"}) addOnce(folders, site + wheel);
@@ -93,10 +97,12 @@ Paths namedBy(std::initializer_list<const char*> variables) {
 Paths candidates() {
   const Paths loaded = loadedLibraries();
   // A second copy in one process would fight with the first.
-  if (const auto found = std::find_if(loaded.begin(), loaded.end(), isCupti); found != loaded.end()) return {*found};
+  if (const auto found = std::find_if(loaded.begin(), loaded.end(), isCupti); found != loaded.end())
+    return {*found};
 
   int driverVersion = 0;
-  const int newest = callDriver("cuDriverGetVersion", &driverVersion) == 0 ? driverVersion / 1000 : kNewestMajor;
+  const int newest =
+      callDriver("cuDriverGetVersion", &driverVersion) == 0 ? driverVersion / 1000 : kNewestMajor;
   Paths files, paths;
   for (int major = std::min(newest, kNewestMajor); major >= kOldestMajor; major--) {
     files.push_back("libcupti.so." + std::to_string(major));
@@ -117,18 +123,22 @@ Paths candidates() {
 
 }  // namespace
 
-bool isCupti(const std::string& path) { return fileStartsWith(path, "libcupti.so") || fileStartsWith(path, "libcupti-"); }
+bool isCupti(const std::string& path) {
+  return fileStartsWith(path, "libcupti.so") || fileStartsWith(path, "libcupti-");
+}
 
 Library::Problem Library::load(const char* given) {
   const std::string fix =
-      " Install CUPTI 12 or 13 to match the driver (it is in the CUDA toolkit and in the Python package nvidia-cuda-cupti),"
+      " Install CUPTI 12 or 13 to match the driver (it is in the CUDA toolkit and in the Python package "
+      "nvidia-cuda-cupti),"
       " or name it with the backend \"cuda?cupti=/path/to/libcupti.so\".";
   for (const std::string& candidate : given ? Paths{given} : candidates()) {
     path = candidate;
     if ((handle = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL))) break;
   }
   if (!handle) {
-    const std::string cause = given ? std::string("CUPTI did not load (") + dlerror() + ")" : "no CUPTI was found";
+    const std::string cause =
+        given ? std::string("CUPTI did not load (") + dlerror() + ")" : "no CUPTI was found";
     return {"cupti_missing", "CUDA work is not traced: " + cause + "." + fix};
   }
 

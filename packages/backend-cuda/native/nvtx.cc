@@ -1,5 +1,5 @@
-// NVTX loads the library in NVTX_INJECTION64_PATH. Answering it here, not through CUPTI, also catches the ranges
-// that open before CUDA starts, and hands each one over at once.
+// NVTX loads the library in NVTX_INJECTION64_PATH. Answering it here, not through CUPTI, also catches the
+// ranges that open before CUDA starts, and hands each one over at once.
 #include <unordered_set>
 
 #include "agent.hpp"
@@ -115,7 +115,8 @@ void attach(const Callbacks& callbacks) {
 }  // namespace kernspan::nvtx
 
 /** Called once by each library that uses NVTX. With 0, its calls do nothing. */
-extern "C" __attribute__((visibility("default"))) int InitializeInjectionNvtx2(kernspan::nvtx::GetExportTable getTable) {
+extern "C" __attribute__((visibility("default"))) int InitializeInjectionNvtx2(
+    kernspan::nvtx::GetExportTable getTable) {
   using namespace kernspan::nvtx;
   const auto* callbacks = static_cast<const Callbacks*>(getTable(kCallbacksTable));
   if (!kernspan::channel() || !callbacks || callbacks->size < sizeof(Callbacks)) return 0;

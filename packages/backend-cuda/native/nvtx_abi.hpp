@@ -1,4 +1,5 @@
-// The parts of NVTX's interface for tools that the agent uses. test/fixtures/abi.cc checks them against the headers.
+// The parts of NVTX's interface for tools that the agent uses. test/fixtures/abi.cc checks them against the
+// headers.
 #pragma once
 
 #include <cstddef>

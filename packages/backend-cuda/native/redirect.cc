@@ -25,7 +25,7 @@ struct Patch {
 struct Target {
   Address function;
   Address replacement;
-  ElfW(Sym)* symbol;
+  ElfW(Sym) * symbol;
 };
 
 struct Search {
@@ -41,9 +41,11 @@ int protectionOf(const dl_phdr_info& object, const void* pointer) {
   int protection = -1;
   for (const auto* segment = object.dlpi_phdr; segment < object.dlpi_phdr + object.dlpi_phnum; segment++) {
     const Address start = object.dlpi_addr + segment->p_vaddr, end = start + segment->p_memsz;
-    if (segment->p_type == PT_GNU_RELRO && address >= pageOf(start) && address < pageOf(end)) return PROT_READ;
+    if (segment->p_type == PT_GNU_RELRO && address >= pageOf(start) && address < pageOf(end))
+      return PROT_READ;
     if (segment->p_type != PT_LOAD || address < start || address >= end) continue;
-    protection = PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) | (segment->p_flags & PF_X ? PROT_EXEC : 0);
+    protection =
+        PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) | (segment->p_flags & PF_X ? PROT_EXEC : 0);
   }
   return protection;
 }
@@ -60,13 +62,15 @@ Address dynamicEntry(const dl_phdr_info& object, ElfW(Sxword) tag) {
 }
 
 /** Finds the slots in which the loader has already stored the function's address. */
-void searchRelocations(const dl_phdr_info& object, ElfW(Sxword) tableTag, ElfW(Sxword) sizeTag, Search& search) {
+void searchRelocations(const dl_phdr_info& object, ElfW(Sxword) tableTag, ElfW(Sxword) sizeTag,
+                       Search& search) {
   Address table = dynamicEntry(object, tableTag);
   if (!table) return;
   // The loader makes these absolute, except where the dynamic section is read-only.
   if (table < object.dlpi_addr) table += object.dlpi_addr;
   const auto* relocation = reinterpret_cast<const ElfW(Rela)*>(table);
-  for (const auto* end = relocation + dynamicEntry(object, sizeTag) / sizeof *relocation; relocation < end; relocation++) {
+  for (const auto* end = relocation + dynamicEntry(object, sizeTag) / sizeof *relocation; relocation < end;
+       relocation++) {
     if (ELF64_R_SYM(relocation->r_info) == 0 || relocation->r_offset % sizeof(Address) != 0) continue;
     auto* slot = reinterpret_cast<Address*>(object.dlpi_addr + relocation->r_offset);
     for (const Target& target : search.targets) {
@@ -83,7 +87,8 @@ int searchObject(dl_phdr_info* object, size_t, void* argument) {
     const int protection = protectionOf(*object, target.symbol);
     // Lookups to come add the library's base to this value.
     const Address value = target.replacement - object->dlpi_addr;
-    if (protection >= 0) search.patches.push_back({object->dlpi_name, &target.symbol->st_value, value, protection});
+    if (protection >= 0)
+      search.patches.push_back({object->dlpi_name, &target.symbol->st_value, value, protection});
   }
   // The library's calls to itself stay.
   if (search.patches.size() > before) return 0;

@@ -70,8 +70,9 @@ void Threads::pop(const void* domain) {
   Lock lock(mutex_);
   Thread& thread = current();
   if (thread.pushesTooDeep > 0) return void(thread.pushesTooDeep--);
-  const auto found = std::find_if(thread.open.rbegin(), thread.open.rend(),
-                                  [domain](const Range& range) { return !range.startId && range.domain == domain; });
+  const auto found = std::find_if(thread.open.rbegin(), thread.open.rend(), [domain](const Range& range) {
+    return !range.startId && range.domain == domain;
+  });
   if (found != thread.open.rend()) close(thread, found.base() - 1);
 }
 
@@ -88,14 +89,16 @@ void Threads::end(uint64_t id) {
   const auto found = startedBy_.find(id);
   if (found == startedBy_.end()) return;
   auto& open = found->second->open;
-  close(*found->second, std::find_if(open.begin(), open.end(), [id](const Range& range) { return range.startId == id; }));
+  close(*found->second,
+        std::find_if(open.begin(), open.end(), [id](const Range& range) { return range.startId == id; }));
 }
 
 bool Threads::open(Thread& thread, std::string_view name, const void* domain, uint64_t startId) {
   if (thread.open.size() >= kMaxOpenRanges) {
     if (!reportedDepth_) {
       writer_.report(Level::Warning, "nvtx_too_deep",
-                     "A thread has 128 NVTX ranges open, so further ones are left out. Is a pop missing?", 0, 1);
+                     "A thread has 128 NVTX ranges open, so further ones are left out. Is a pop missing?", 0,
+                     1);
     }
     reportedDepth_ = true;
     return false;
@@ -103,7 +106,8 @@ bool Threads::open(Thread& thread, std::string_view name, const void* domain, ui
   const QueueId queue = queueOf(thread);
   const TaskId parent = thread.open.empty() ? 0 : thread.open.back().region;
   const uint64_t now = monotonicNow();
-  thread.open.push_back({writer_.hostTask({queue, Kind::Region, name, nullptr, now, 0, parent}), domain, startId});
+  thread.open.push_back(
+      {writer_.hostTask({queue, Kind::Region, name, nullptr, now, 0, parent}), domain, startId});
   noteChange(thread, now);
   return true;
 }

@@ -33,12 +33,16 @@ CopyLabel labelOf(cupti::CopyKind kind) {
 }  // namespace
 
 Translator::Translator(Writer& writer, const HostFunctions& functions, uint64_t clockOffset, bool showCalls)
-    : writer_(writer), threads_(Threads::get(writer)), functions_(functions), clockOffset_(clockOffset), showCalls_(showCalls) {}
+    : writer_(writer),
+      threads_(Threads::get(writer)),
+      functions_(functions),
+      clockOffset_(clockOffset),
+      showCalls_(showCalls) {}
 
 template <typename Record>
 Translator::Execution& Translator::addExecution(Kind kind, const char* name, const Record& record) {
-  executions_.push_back({kind, name, record.start, record.end, record.deviceId, record.contextId, record.streamId,
-                         record.correlationId, record.graphId});
+  executions_.push_back({kind, name, record.start, record.end, record.deviceId, record.contextId,
+                         record.streamId, record.correlationId, record.graphId});
   return executions_.back();
 }
 
@@ -56,7 +60,8 @@ void Translator::add(const cupti::Record& record) {
     const auto& kernel = reinterpret_cast<const Kernel&>(record);
     // CUPTI keeps the name for as long as it is attached.
     Execution& execution = addExecution(Kind::Kernel, kernel.name ? kernel.name : "unnamed kernel", kernel);
-    const int32_t grid[] = {kernel.gridX, kernel.gridY, kernel.gridZ}, block[] = {kernel.blockX, kernel.blockY, kernel.blockZ};
+    const int32_t grid[] = {kernel.gridX, kernel.gridY, kernel.gridZ},
+                  block[] = {kernel.blockX, kernel.blockY, kernel.blockZ};
     std::copy_n(grid, 3, execution.grid);
     std::copy_n(block, 3, execution.block);
   } else if (record.kind == kFill) {
@@ -90,8 +95,10 @@ void Translator::publish(bool awaitLaunches) {
   size_t kept = 0;
   for (Execution& execution : executions_) {
     const Launch* launch = findLaunch(execution.correlation);
-    if (!launch && awaitLaunches && execution.roundsKept++ < kMaxRoundsKept) executions_[kept++] = execution;
-    else publishExecution(execution, launch);
+    if (!launch && awaitLaunches && execution.roundsKept++ < kMaxRoundsKept)
+      executions_[kept++] = execution;
+    else
+      publishExecution(execution, launch);
   }
   executions_.erase(executions_.begin() + kept, executions_.end());
 
@@ -105,7 +112,8 @@ void Translator::publishLaunch(const cupti::Call& call, const HostFunction& func
   Launch launch{call.start, call.end, threads_.regionAt(call.threadId, call.start), 0};
   if (showCalls_) {
     const QueueId queue = threads_.queueOf(call.threadId);
-    launch.call = writer_.hostTask({queue, Kind::Host, function.name, nullptr, call.start, call.end, launch.region});
+    launch.call =
+        writer_.hostTask({queue, Kind::Host, function.name, nullptr, call.start, call.end, launch.region});
   }
   rememberLaunch(call.correlationId, launch);
 }
@@ -130,11 +138,14 @@ void Translator::publishExecution(const Execution& execution, const Launch* laun
   if (execution.direction) attributes_.text("direction", execution.direction);
   if (execution.graph) attributes_.number("graph", execution.graph);
 
-  // Zeros mean that CUPTI gave the record up before the work had ended, or had no room on the device to time it.
+  // Zeros mean that CUPTI gave the record up before the work had ended, or had no room on the device to time
+  // it.
   const bool timed = execution.start > clockOffset_ && execution.end > clockOffset_;
-  const Timing timing = timed ? Timing{execution.start - clockOffset_, execution.end - clockOffset_, kUncertaintyNs}
-                              : Timing::unknown("not_completed");
-  Task task{queueOf(execution, launch ? launch->begin : timing.start), execution.kind, execution.name, &attributes_};
+  const Timing timing =
+      timed ? Timing{execution.start - clockOffset_, execution.end - clockOffset_, kUncertaintyNs}
+            : Timing::unknown("not_completed");
+  Task task{queueOf(execution, launch ? launch->begin : timing.start), execution.kind, execution.name,
+            &attributes_};
   if (launch) {
     task.begin = launch->begin;
     task.end = launch->end;
@@ -171,14 +182,16 @@ QueueId Translator::queueOf(const Execution& execution, uint64_t time) {
   }
   const std::string handle = std::to_string(execution.stream), ordinal = std::to_string(execution.device);
   const std::string name = (execution.device ? "GPU " + ordinal + " stream " : "stream ") + handle;
-  const std::string device = execution.device < deviceNames_.size() ? deviceNames_[execution.device] : "GPU " + ordinal;
+  const std::string device =
+      execution.device < deviceNames_.size() ? deviceNames_[execution.device] : "GPU " + ordinal;
   Queue queue{name, device, handle, "cupti", kResolutionNs, {}, time};
   queue.attributes.text("detail", "kernel");
   streamsByAge_.push_back(key);
   return streams_[key] = writer_.openQueue(queue);
 }
 
-/** Tried from the first round on: the driver answers neither before it has started nor while the process exits. */
+/** Tried from the first round on: the driver answers neither before it has started nor while the process
+ * exits. */
 void Translator::findDeviceNames() {
   if (!deviceNames_.empty()) return;
   char name[256] = {};

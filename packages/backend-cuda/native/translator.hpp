@@ -25,7 +25,8 @@ class Translator {
   Translator(Writer& writer, const HostFunctions& functions, uint64_t clockOffset, bool showCalls);
 
   void add(const cupti::Record& record);
-  /** Hands over what was added. With `awaitLaunches`, work whose launch has not come yet is kept for a few rounds. */
+  /** Hands over what was added. With `awaitLaunches`, work whose launch has not come yet is kept for a few
+   * rounds. */
   void publish(bool awaitLaunches);
 
  private:

@@ -55,7 +55,8 @@ void add(CUpti_ActivityKind kind, Record record, uint64_t start, uint64_t end, i
   const std::string incomplete(reinterpret_cast<char*>(&record), sizeof record);
   record.start = start + state.clockOffset;
   record.end = end + state.clockOffset;
-  state.pending.push_back({{reinterpret_cast<char*>(&record), sizeof record}, incomplete, end, flushesToSkip});
+  state.pending.push_back(
+      {{reinterpret_cast<char*>(&record), sizeof record}, incomplete, end, flushesToSkip});
 }
 
 template <typename Record>
@@ -88,9 +89,11 @@ void onWork(const StandInWork& work) {
     fill.bytes = work.bytes;
     addWork(CUPTI_ACTIVITY_KIND_MEMSET, fill, work);
   } else if (work.kind == StandInWork::kPeerCopy) {
-    addWork(CUPTI_ACTIVITY_KIND_MEMCPY2, copy<CUpti_ActivityMemcpyPtoP4>(CUPTI_ACTIVITY_MEMCPY_KIND_PTOP, work), work);
+    addWork(CUPTI_ACTIVITY_KIND_MEMCPY2,
+            copy<CUpti_ActivityMemcpyPtoP4>(CUPTI_ACTIVITY_MEMCPY_KIND_PTOP, work), work);
   } else {
-    const auto kind = work.kind == StandInWork::kUpload ? CUPTI_ACTIVITY_MEMCPY_KIND_HTOD : CUPTI_ACTIVITY_MEMCPY_KIND_DTOH;
+    const auto kind =
+        work.kind == StandInWork::kUpload ? CUPTI_ACTIVITY_MEMCPY_KIND_HTOD : CUPTI_ACTIVITY_MEMCPY_KIND_DTOH;
     addWork(CUPTI_ACTIVITY_KIND_MEMCPY, copy<CUpti_ActivityMemcpy6>(kind, work), work);
   }
 }
@@ -125,10 +128,13 @@ CUptiResult cuptiGetResultString(CUptiResult result, const char** text) {
 }
 
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char** name) {
-#define NAMED(function) {CUPTI_DRIVER_TRACE_CBID_##function, #function}
+#define NAMED(function) \
+  { CUPTI_DRIVER_TRACE_CBID_##function, #function }
   static const std::map<uint32_t, const char*> names = {
-      NAMED(cuLaunchKernel),    NAMED(cuMemcpyHtoDAsync_v2), NAMED(cuMemcpyDtoHAsync_v2), NAMED(cuMemsetD8Async),
-      NAMED(cuMemcpyPeerAsync), NAMED(cuGraphLaunch),        NAMED(cuCtxSynchronize),     NAMED(cuInit)};
+      NAMED(cuLaunchKernel),       NAMED(cuMemcpyHtoDAsync_v2),
+      NAMED(cuMemcpyDtoHAsync_v2), NAMED(cuMemsetD8Async),
+      NAMED(cuMemcpyPeerAsync),    NAMED(cuGraphLaunch),
+      NAMED(cuCtxSynchronize),     NAMED(cuInit)};
   if (domain != CUPTI_CB_DOMAIN_DRIVER_API || !names.count(id)) return CUPTI_ERROR_INVALID_PARAMETER;
   return *name = names.at(id), CUPTI_SUCCESS;
 }
@@ -155,7 +161,8 @@ CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc c
   return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request, CUpti_BuffersCallbackCompleteFunc complete) {
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
+                                           CUpti_BuffersCallbackCompleteFunc complete) {
   Lock lock(state.mutex);
   state.request = request;
   state.complete = complete;
@@ -205,8 +212,10 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags) {
       state.request(&buffer, &size, &maxRecords);
       used = 0;
     }
-    if (!buffer) state.dropped++;
-    else std::memcpy(buffer + used, bytes.data(), bytes.size()), used += bytes.size();
+    if (!buffer)
+      state.dropped++;
+    else
+      std::memcpy(buffer + used, bytes.data(), bytes.size()), used += bytes.size();
   }
   if (buffer) state.complete(nullptr, 0, buffer, size, used);
   state.pending.swap(kept);

@@ -58,7 +58,8 @@ CUresult cuInit(unsigned) {
   std::call_once(once, [] {
     const char* path = std::getenv("CUDA_INJECTION64_PATH");
     void* tool = path ? dlopen(path, RTLD_NOW) : nullptr;
-    if (void* entry = tool ? dlsym(tool, "InitializeInjection") : nullptr) reinterpret_cast<int (*)()>(entry)();
+    if (void* entry = tool ? dlsym(tool, "InitializeInjection") : nullptr)
+      reinterpret_cast<int (*)()>(entry)();
   });
   const char* devices = std::getenv("STAND_IN_CUDA_DEVICES");
   started = !devices || std::atoi(devices) > 0;
@@ -94,11 +95,13 @@ CUresult cuStreamCreate(CUstream* stream, unsigned) {
 }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned gridX, unsigned gridY, unsigned gridZ, unsigned blockX,
-                        unsigned blockY, unsigned blockZ, unsigned, CUstream stream, void** parameters, void**) {
+                        unsigned blockY, unsigned blockZ, unsigned, CUstream stream, void** parameters,
+                        void**) {
   const auto* name = reinterpret_cast<const char*>(function);
   const uint64_t length = *static_cast<uint64_t*>(parameters[0]);
-  return submit(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, stream,
-                {{StandInWork::kKernel, name, 0, {gridX, gridY, gridZ}, {blockX, blockY, blockZ}, 0, 0, 0, 0, length}});
+  return submit(
+      CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, stream,
+      {{StandInWork::kKernel, name, 0, {gridX, gridY, gridZ}, {blockX, blockY, blockZ}, 0, 0, 0, 0, length}});
 }
 
 CUresult cuMemcpyHtoDAsync(CUdeviceptr, const void*, size_t bytes, CUstream stream) {
@@ -133,7 +136,8 @@ CUresult cuGraphInstantiate(CUgraphExec* executable, CUgraph graph, unsigned lon
 }
 
 CUresult cuGraphLaunch(CUgraphExec graph, CUstream stream) {
-  return submit(CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, stream, *reinterpret_cast<std::vector<StandInWork>*>(graph));
+  return submit(CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, stream,
+                *reinterpret_cast<std::vector<StandInWork>*>(graph));
 }
 
 CUresult cuCtxSynchronize() {
@@ -145,6 +149,7 @@ CUresult cuCtxSynchronize() {
   }
   while (standInNow() <= idle) usleep(50);
   const StandInObserver* watching = observer;
-  if (watching) watching->call(CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize, ++lastCorrelation, begin, standInNow());
+  if (watching)
+    watching->call(CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize, ++lastCorrelation, begin, standInNow());
   return CUDA_SUCCESS;
 }

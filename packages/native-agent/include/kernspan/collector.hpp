@@ -16,8 +16,9 @@ namespace kernspan {
 class Collector {
  public:
   /**
-   * Calls `collect(false)` every `periodMs`, and `collect(true)` once: at exit, at `finish`, or when the reader stops.
-   * One for each library. A forked child has none until it starts its own. False if no thread could be made.
+   * Calls `collect(false)` every `periodMs`, and `collect(true)` once: at exit, at `finish`, or when the
+   * reader stops. One for each library. A forked child has none until it starts its own. False if no thread
+   * could be made.
    */
   static bool start(Writer& writer, uint32_t periodMs, std::function<void(bool last)> collect) {
     auto* collector = new Collector(writer, periodMs, std::move(collect));
@@ -63,7 +64,8 @@ class Collector {
 
   static void* run(void* argument) {
     auto& self = *static_cast<Collector*>(argument);
-    for (uint64_t due = monotonicNow() + self.periodNs_; !self.deadline_ && !self.writer_.finishRequested();) {
+    for (uint64_t due = monotonicNow() + self.periodNs_;
+         !self.deadline_ && !self.writer_.finishRequested();) {
       if (monotonicNow() >= due) {
         self.collect_(false);
         due = monotonicNow() + self.periodNs_;

@@ -18,7 +18,16 @@ inline uint64_t monotonicNow() {
   return uint64_t(time.tv_sec) * 1000000000 + uint64_t(time.tv_nsec);
 }
 
-enum class RecordType : uint32_t { QueueOpen = 1, QueueClose, Work, Task, TaskEnd, Timing, Unknown, Diagnostic };
+enum class RecordType : uint32_t {
+  QueueOpen = 1,
+  QueueClose,
+  Work,
+  Task,
+  TaskEnd,
+  Timing,
+  Unknown,
+  Diagnostic
+};
 
 enum TaskFlag : uint32_t { kOnDevice = 1, kSubmissionSeen = 2, kStillOpen = 4, kLinkable = 8 };
 

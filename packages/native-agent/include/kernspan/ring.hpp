@@ -1,5 +1,5 @@
-// One process's part of a channel: a file, mapped here and read by src/ring.ts. What is written is in the page
-// cache at once, so it outlives a kill, and the writer needs nothing of the reader but its position.
+// One process's part of a channel: a file, mapped here and read by src/ring.ts. What is written is in the
+// page cache at once, so it outlives a kill, and the writer needs nothing of the reader but its position.
 #pragma once
 
 #include <fcntl.h>
@@ -35,7 +35,8 @@ struct RingHeader {
   std::atomic<uint64_t> lostEvents;
   std::atomic<uint64_t> holding;
   char reserved[32];
-  // Written by the reader with a system call, which need not be atomic: a position counts when its copy agrees.
+  // Written by the reader with a system call, which need not be atomic: a position counts when its copy
+  // agrees.
   std::atomic<uint64_t> tail;
   std::atomic<uint64_t> tailCopy;
   std::atomic<uint64_t> finishRequested;
@@ -53,7 +54,8 @@ class Ring {
   bool open(const std::string& address) {
     unsigned long long wanted = 0;
     int reader = 0, folderAt = 0;
-    if (std::sscanf(address.c_str(), "%llu:%d:%n", &wanted, &reader, &folderAt) != 2 || !folderAt) return false;
+    if (std::sscanf(address.c_str(), "%llu:%d:%n", &wanted, &reader, &folderAt) != 2 || !folderAt)
+      return false;
     const int folder = openPrivateFolder(address.c_str() + folderAt, reader);
     if (folder < 0) return false;
 
@@ -103,13 +105,15 @@ class Ring {
     const int folder = ::open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (folder < 0) return -1;
     struct stat status;
-    if (fstat(folder, &status) == 0 && status.st_uid == geteuid() && (status.st_mode & 077) == 0) return folder;
+    if (fstat(folder, &status) == 0 && status.st_uid == geteuid() && (status.st_mode & 077) == 0)
+      return folder;
     ::close(folder);
     return -1;
   }
 
   void map(int file, uint64_t capacity) {
-    // Growing a file past this limit, or touching a page that a full disk cannot hold, would kill the program.
+    // Growing a file past this limit, or touching a page that a full disk cannot hold, would kill the
+    // program.
     rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
     getrlimit(RLIMIT_FSIZE, &limit);
     for (; capacity >= kMinCapacity; capacity /= 2) {

@@ -1,4 +1,5 @@
-// Hands a native program's queues and tasks to the reader. Any thread may call it. It never waits for the reader.
+// Hands a native program's queues and tasks to the reader. Any thread may call it. It never waits for the
+// reader.
 #pragma once
 
 #include <cxxabi.h>
@@ -62,7 +63,8 @@ struct Timing {
 
 class Writer {
  public:
-  /** This library's writer, for the channel in `variable`; null if that is unset. It makes no file until used. */
+  /** This library's writer, for the channel in `variable`; null if that is unset. It makes no file until
+   * used. */
   static Writer* attach(const char* variable) {
     static Writer* const writer = create(std::getenv(variable));
     return writer;
@@ -163,7 +165,8 @@ class Writer {
     // Never deleted: other threads may still write while the process exits.
     static Writer* writer = new Writer();
     writer->address_ = address;
-    pthread_atfork([] { writer->mutex_.lock(); }, [] { writer->mutex_.unlock(); }, [] { writer->restartInChild(); });
+    pthread_atfork([] { writer->mutex_.lock(); }, [] { writer->mutex_.unlock(); },
+                   [] { writer->restartInChild(); });
     return writer;
   }
 
@@ -200,7 +203,9 @@ class Writer {
     if (work) {
       if (task.linkable) flags |= kLinkable;
       if (task.begin) flags |= task.end ? kSubmissionSeen : kSubmissionSeen | kStillOpen;
-      const uint64_t begin = task.begin ? task.begin : timing && timing->start ? timing->start : monotonicNow();
+      const uint64_t begin = task.begin                ? task.begin
+                             : timing && timing->start ? timing->start
+                                                       : monotonicNow();
       const TaskId id = ++lastTask_;
       out_.clear();
       out_.beginRecord(RecordType::Task).u64(id).u32(task.queue).u32(*work).u32(flags);
@@ -208,7 +213,7 @@ class Writer {
       if (timing) appendTiming(id, *timing);
       if (ring_.write(out_.data(), false)) return id;
     }
-    flags & kOnDevice ? count(1, 0) : count(0, 2);
+    flags& kOnDevice ? count(1, 0) : count(0, 2);
     return 0;
   }
 
