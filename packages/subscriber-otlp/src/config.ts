@@ -62,7 +62,7 @@ export function resolveConfig(options: OtlpOptions, env: Environment, warn: Warn
   const traces = options.traces ?? (exported('traces') && (sampler !== 'always_off' || !!options.ratio));
   const metrics = options.metrics ?? exported('metrics');
   const positive = (name: string) => env.number(1, MAX_MILLISECONDS, name);
-  const queueSize = options.queueSize ?? positive('OTEL_BSP_MAX_QUEUE_SIZE') ?? 65_536;
+  const queueSize = options.queueSize ?? positive('OTEL_BSP_MAX_QUEUE_SIZE') ?? 32_768;
   const temporality = env.choice(
     ['cumulative', 'delta', 'lowmemory'],
     'OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE',

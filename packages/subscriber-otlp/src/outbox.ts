@@ -13,7 +13,9 @@ export interface Parcel {
   readonly tasks: number;
 }
 
-const MAX_SPAN_BYTES = 32 << 20;
+/** The queue is also bounded in bytes, by this much for each span that it may hold, since names can be long. */
+const BYTES_PER_SPAN = 512;
+const MIN_QUEUE_BYTES = 16 << 20;
 const MAX_METRIC_REQUESTS = 4;
 /** When waiting instead of dropping, little is queued, so that the last of it is sent within the timeout. */
 const MAX_REQUESTS_WHEN_WAITING = 8;
@@ -99,7 +101,9 @@ export class Outbox {
   private fits({ signal, bytes, tasks }: Parcel): boolean {
     const held = this.held[signal];
     if (signal === 'metrics') return held.requests < MAX_METRIC_REQUESTS;
-    return held.bytes + bytes <= MAX_SPAN_BYTES && held.tasks + tasks <= this.config.queueSize;
+    const { queueSize } = this.config;
+    const maxBytes = Math.max(MIN_QUEUE_BYTES, queueSize * BYTES_PER_SPAN);
+    return held.bytes + bytes <= maxBytes && held.tasks + tasks <= queueSize;
   }
 
   private account({ signal, bytes, tasks }: Parcel, sign: 1 | -1): void {
@@ -145,6 +149,7 @@ export class Outbox {
         // No preloads: they would trace this thread, or instrument its requests.
         execArgv: [],
         env: { ...process.env, NODE_OPTIONS: '', KERNSPAN_ENABLE: '0' },
+        resourceLimits: { maxYoungGenerationSizeMb: 2 },
         stdout: true,
         stderr: true,
       });

@@ -3,6 +3,8 @@ import { type ByteWriter, type Piece, piece } from './bytes';
 import { json, line, metadata } from './text';
 
 const MAX_NAMES = 4096;
+/** A full cache starts afresh only after this many misses. Churning it would fill the heap with long-lived garbage. */
+const MISSES_BEFORE_RESET = 500_000;
 const MAX_SITES = 4096;
 /** Longer text is encoded each time, which bounds what the caches hold. */
 const MAX_CACHED_LENGTH = 1024;
@@ -42,6 +44,8 @@ interface Named {
 /** Writes the fields that tasks repeat, from bounded caches. */
 export class Fields {
   private readonly names = new Map<string, Named>();
+  private missesWhileFull = 0;
+  private readonly uncachedArgs = new Repeated(',"args":');
   private readonly sites = new Map<number, number>();
   private readonly regions = new Repeated(',"regions":');
   private readonly context = new Repeated(',"context":');
@@ -52,13 +56,24 @@ export class Fields {
   title(name: string, kind: string): Repeated {
     let named = this.names.get(name);
     if (named?.kind !== kind) {
-      const title = piece(`,"name":${json(name)},"cat":${json(kind)}`);
-      named = { kind, title, args: new Repeated(',"args":') };
-      if (this.names.size >= MAX_NAMES) this.names.clear();
-      if (name.length <= MAX_CACHED_LENGTH) this.names.set(name, named);
+      const title = `,"name":${json(name)},"cat":${json(kind)}`;
+      if (name.length > MAX_CACHED_LENGTH || !(named || this.hasRoom())) {
+        this.out.text(title);
+        return this.uncachedArgs;
+      }
+      named = { kind, title: piece(title), args: new Repeated(',"args":') };
+      this.names.set(name, named);
     }
     this.out.put(named.title);
     return named.args;
+  }
+
+  private hasRoom(): boolean {
+    if (this.names.size < MAX_NAMES) return true;
+    if (++this.missesWhileFull < MISSES_BEFORE_RESET) return false;
+    this.missesWhileFull = 0;
+    this.names.clear();
+    return true;
   }
 
   /** The site's number in the file, or 0 for none. Call it between lines: it may write one. */

@@ -3,12 +3,13 @@ import type { Piece } from './bytes';
 const MAX_LANES = 256;
 /** How many ends of idle stretches a lane remembers, for slices that arrive late. */
 const GAP_ENDS = 16;
+const UNNAMED: Piece = [];
 
 /** One row of the timeline. Its slices never overlap, because viewers misdraw a partial overlap. */
 export class Lane {
   tid = 0;
   /** The start of each of its lines, made when the lane is named in a segment. */
-  prefix: Piece = [];
+  prefix = UNNAMED;
   segment = 0;
   private end = Number.NEGATIVE_INFINITY;
   private readonly gaps: number[] = Array(GAP_ENDS).fill(Number.NaN);

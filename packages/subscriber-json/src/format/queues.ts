@@ -7,19 +7,27 @@ type Description = Omit<QueueEvent, 'type'>;
 
 export class QueueState {
   readonly pid: number;
-  readonly label: string;
   readonly host = new Track('host', 'X');
   readonly device = new Track('device', 'X');
-  readonly untimed = new Track('device, time unknown', 'i');
+  private untimedTrack: Track | undefined = undefined;
   segment = 0;
-  /** A result whose clock is the one that the file states for this queue. */
-  clock: AvailableTiming | undefined = undefined;
+  /** The clock that the file states for this queue. */
+  clock: Pick<AvailableTiming, 'clock' | 'resolution' | 'floor'> | undefined = undefined;
 
   constructor(readonly description: Description) {
-    const { thread, backend, name, queueId } = description;
     // Perfetto keeps process 0 for the system's idle time.
-    this.pid = thread.pid >>> 0 || 1;
-    this.label = `${thread.threadId ? `${thread.name}: ` : ''}${backend} ${name} [${queueId}]`;
+    this.pid = description.thread.pid >>> 0 || 1;
+  }
+
+  /** Made on first need, like `label`, because a program may have 10,000 queues. */
+  get untimed(): Track {
+    this.untimedTrack ??= new Track('device, time unknown', 'i');
+    return this.untimedTrack;
+  }
+
+  get label(): string {
+    const { thread, backend, name, queueId } = this.description;
+    return `${thread.threadId ? `${thread.name}: ` : ''}${backend} ${name} [${queueId}]`;
   }
 }
 
@@ -95,7 +103,8 @@ export class Queues {
     const { clock, resolution, floor } = timing;
     const stated = queue.clock;
     if (stated?.clock === clock && stated.resolution === resolution && stated.floor === floor) return;
-    queue.clock = timing;
+    // Not `timing` itself: seeing results survive, V8 would allocate all later ones in the old heap.
+    queue.clock = { clock, resolution, floor };
     const { queueId } = queue.description;
     this.out.text(line(metadata('kernspan_clock', { queueId, clock, resolution, floor })));
   }

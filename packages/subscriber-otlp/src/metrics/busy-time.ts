@@ -1,10 +1,10 @@
 /** Two for each stretch of work. When they run out, the older half is forgotten. */
-const MAX_EDGES = 64;
+const MAX_EDGES = 32;
 
 /** The time that one queue was busy, with overlaps counted once, in fixed memory. */
 export class BusyTime {
   /** The latest stretches of work, apart and in order, as start, end, start, end. */
-  private readonly edges = new Float64Array(MAX_EDGES);
+  private readonly edges = Array<number>(MAX_EDGES).fill(Number.NaN);
   private size = 0;
   /** What lies before this is forgotten, and so cannot be added to. */
   private horizon = Number.NEGATIVE_INFINITY;
@@ -37,6 +37,6 @@ export class BusyTime {
   private forgetOlderHalf(): void {
     this.size /= 2;
     this.horizon = this.edge(this.size - 1);
-    this.edges.copyWithin(0, this.size);
+    for (let index = 0; index < this.size; index++) this.edges[index] = this.edge(this.size + index);
   }
 }

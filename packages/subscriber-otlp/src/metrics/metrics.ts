@@ -29,15 +29,26 @@ interface Total {
 /** What is kept for a live queue. */
 export class QueueState {
   readonly busyTime = new BusyTime();
-  readonly liveBytes = new Map<Total, number>();
-  readonly labels: Attributes;
-  /** Equal for queues with equal labels. */
-  readonly place: string;
+  readonly backend: string | undefined;
+  readonly device: string | undefined;
+  liveBytes: Map<Total, number> | undefined = undefined;
+  /** Its series of busy time, and the period in which that was looked up. */
+  busy: Total | undefined = undefined;
+  period = 0;
 
   constructor(readonly event: QueueEvent | undefined) {
-    this.labels = { 'kernspan.backend': label(event?.backend), 'kernspan.device': label(event?.device) };
-    this.place = JSON.stringify(this.labels);
+    this.backend = label(event?.backend);
+    this.device = label(event?.device);
   }
+
+  get labels(): Attributes {
+    return { 'kernspan.backend': this.backend, 'kernspan.device': this.device };
+  }
+}
+
+interface KernelSeries extends Pick<QueueState, 'backend' | 'device'> {
+  readonly kind: TaskKind;
+  readonly histogram: Histogram;
 }
 
 const label = (text: string | undefined) => text && cleanText(text, MAX_LABEL);
@@ -51,9 +62,9 @@ export class Metrics {
   private readonly memory = totals();
   private readonly tasks = totals();
   private readonly losses = totals();
-  // These two let a task find its series without building a key.
-  private readonly kernels = new Map<string, { kind: TaskKind; place: string; histogram: Histogram }[]>();
-  private readonly busyByQueue = new Map<QueueState, Total>();
+  /** Lets a task find its histogram without building a key. */
+  private readonly kernels = new Map<string, KernelSeries[]>();
+  private period = 0;
   private timed = 0;
 
   constructor(
@@ -76,6 +87,7 @@ export class Metrics {
     const type = MEMORY_TYPES.get(name);
     if (!type || !Number.isFinite(value)) return;
     const total = this.memory.get({ 'kernspan.memory.type': type, ...queue.labels });
+    queue.liveBytes ??= new Map();
     total.value += value - (queue.liveBytes.get(total) ?? 0);
     queue.liveBytes.set(total, value);
   }
@@ -91,8 +103,7 @@ export class Metrics {
   }
 
   removeQueue(queue: QueueState): void {
-    for (const [total, bytes] of queue.liveBytes) total.value -= bytes;
-    this.busyByQueue.delete(queue);
+    for (const [total, bytes] of queue.liveBytes ?? []) total.value -= bytes;
   }
 
   /** The metrics up to `now`, in epoch nanoseconds. */
@@ -138,33 +149,34 @@ export class Metrics {
   }
 
   private restart(now: bigint): void {
-    for (const table of [this.durations, this.busy, this.tasks, this.losses, this.kernels, this.busyByQueue])
-      table.clear();
+    for (const table of [this.durations, this.busy, this.tasks, this.losses, this.kernels]) table.clear();
     this.timed = 0;
+    this.period++;
     this.since = now;
   }
 
   private histogramOf(task: TaskTimingEvent, queue: QueueState): Histogram {
     const name = task.name.length > MAX_LABEL ? task.name.slice(0, MAX_LABEL) : task.name;
     const { kind } = task;
+    const { backend, device } = queue;
     const known = this.kernels.get(name);
     if (known)
-      for (const each of known) if (each.kind === kind && each.place === queue.place) return each.histogram;
+      for (const each of known)
+        if (each.kind === kind && each.device === device && each.backend === backend) return each.histogram;
     if (this.durations.full) return this.durations.overflow();
     const histogram = this.durations.get({
       'kernspan.name': label(name),
       'kernspan.kind': kind,
       ...queue.labels,
     });
-    this.kernels.set(name, [...(known ?? []), { kind, place: queue.place, histogram }]);
+    this.kernels.set(name, [...(known ?? []), { kind, backend, device, histogram }]);
     return histogram;
   }
 
   private busyOf(queue: QueueState): Total {
-    const known = this.busyByQueue.get(queue);
-    if (known) return known;
-    const busy = this.busy.get({ 'kernspan.queue.name': label(queue.event?.name), ...queue.labels });
-    this.busyByQueue.set(queue, busy);
-    return busy;
+    if (queue.busy && queue.period === this.period) return queue.busy;
+    queue.period = this.period;
+    queue.busy = this.busy.get({ 'kernspan.queue.name': label(queue.event?.name), ...queue.labels });
+    return queue.busy;
   }
 }

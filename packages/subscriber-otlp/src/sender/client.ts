@@ -1,6 +1,4 @@
 import http from 'node:http';
-import https from 'node:https';
-import { gunzipSync, gzipSync } from 'node:zlib';
 import { version } from '../../package.json';
 import type { Destination } from '../destination';
 import type { Outcome } from './messages';
@@ -25,16 +23,19 @@ const UNREACHABLE = [
 ];
 const DROPPED = ['ECONNRESET', 'ECONNABORTED', 'EPIPE', 'ETIMEDOUT'];
 
+// Like `https`, loaded only when needed, to keep this thread small.
+const zlib = () => process.getBuiltinModule('node:zlib');
+
 const fault = (message: string, code?: string) => Object.assign(new Error(message), { code });
 
 /** Makes single requests over kept connections. Redirects are not followed: they would pass the headers on. */
 export class Client {
-  private readonly transport: typeof http | typeof https;
+  private readonly transport: Pick<typeof http, 'Agent' | 'request'>;
   private readonly agent: http.Agent;
   private readonly redact: (text: string) => string;
 
   constructor(private readonly destination: Destination) {
-    this.transport = destination.url.startsWith('https:') ? https : http;
+    this.transport = destination.url.startsWith('https:') ? process.getBuiltinModule('node:https') : http;
     this.agent = new this.transport.Agent({ keepAlive: true, ...destination.tls });
     this.redact = redactor(destination);
   }
@@ -70,7 +71,7 @@ export class Client {
   private async exchange(plain: Uint8Array) {
     const { url, protocol, gzip, timeoutMs } = this.destination;
     // Spans repeat so much that the fastest level does nearly as well as the default.
-    const body = gzip ? gzipSync(plain, { level: 1 }) : plain;
+    const body = gzip ? zlib().gzipSync(plain, { level: 1 }) : plain;
     const headers = {
       'user-agent': `kernspan-otlp-exporter-js/${version}`,
       ...this.destination.headers,
@@ -115,7 +116,7 @@ async function readResponse(response: http.IncomingMessage) {
   const raw = Buffer.concat(chunks);
   if (size === 0 || headers['content-encoding'] !== 'gzip') return { status, headers, content: raw };
   try {
-    return { status, headers, content: gunzipSync(raw, { maxOutputLength: MAX_RESPONSE_BYTES }) };
+    return { status, headers, content: zlib().gunzipSync(raw, { maxOutputLength: MAX_RESPONSE_BYTES }) };
   } catch {
     throw fault('its answer was over 4 MiB, or was not gzip');
   }
