@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { setFlagsFromString } from 'node:v8';
 import { type Backend, type Bus, printable, type Subscriber, setup } from '@kernspan/core';
 import { loadPlugins, type PluginSpec, warnOnStderr } from '@kernspan/loader';
 import { catalog } from '../catalog';
@@ -41,6 +42,8 @@ const shellWord = (text: string) =>
 
 /** Starts the subscribers of `run` or `browse` in this process, and then `backends`. */
 export async function startCapture(flags: CaptureFlags, backends: readonly Backend[] = []): Promise<Capture> {
+  // If a burst of events outlives one collection, V8 puts all later ones in the old heap, which then grows by 100 MB.
+  setFlagsFromString('--no-allocation-site-pretenuring');
   const lists = ['console', process.env.KERNSPAN_SUBSCRIBERS, ...(flags.subscriber ?? [])];
   const { path, specs } = withTrace(resolveLists(lists, 'subscriber'), flags.output);
   const filter = flags.filter ?? (process.env.KERNSPAN_FILTER || undefined);

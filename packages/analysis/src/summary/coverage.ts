@@ -58,7 +58,8 @@ export class Coverage {
       old.copyWithin(0, retired);
       if (old.length === capacity) return old;
       const next = new Float64Array(capacity);
-      next.set(old.subarray(0, this.size));
+      // Not `subarray`, which would give each small array a buffer outside the heap.
+      for (let i = 0; i < this.size; i++) next[i] = old[i] as number;
       return next;
     };
     this.starts = shift(this.starts);

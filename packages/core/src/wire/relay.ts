@@ -2,6 +2,7 @@ import type { LiveBus } from '../bus';
 import type { BusEvent, QueueEvent, TaskEvent, Thread } from '../events';
 import { taskEvent, timingEvent } from '../task';
 import { type Timing, type UnknownReason, unknown } from '../timing';
+import { IdTable } from './id-table';
 
 // Task IDs are translated a block at a time, so that an edge can name a task that was long forgotten.
 const ID_BLOCK = 16_384;
@@ -9,7 +10,7 @@ const ID_BLOCK = 16_384;
 /** Publishes one sender's events under this bus's IDs, and keeps the order rules whatever the sender does. */
 export class Relay {
   private readonly queues = new Map<number, QueueEvent<'queue_create'>>();
-  private readonly open = new Map<number, { begin: TaskEvent; ended: boolean }>();
+  private readonly open = new IdTable<{ id: number; begin: TaskEvent; ended: boolean }>();
   private readonly blocks = new Map<number, number>();
   private latest = 0;
 
@@ -42,8 +43,8 @@ export class Relay {
   }
 
   begin(sendersId: number, begin: TaskEvent<'task_begin'>): void {
-    if (this.open.has(sendersId)) return;
-    this.open.set(sendersId, { begin, ended: false });
+    if (this.open.get(sendersId)) return;
+    this.open.add({ id: sendersId, begin, ended: false });
     this.bus.publish(begin);
   }
 
@@ -91,7 +92,7 @@ export class Relay {
   /** The sender is gone. Its queues were not destroyed, so no event says that they were. */
   close(reason: UnknownReason): void {
     const timing = unknown(reason);
-    for (const sendersId of this.open.keys()) this.settle(sendersId, timing);
+    for (const sendersId of this.open.ids()) this.settle(sendersId, timing);
     for (const { queueId } of this.queues.values()) this.bus.queues.delete(queueId);
     this.queues.clear();
   }
