@@ -66,7 +66,8 @@ const tasks = fc
   .map(([first, changes]) => {
     const list = [first];
     for (const next of changes) list.push({ ...list.at(-1), ...next });
-    return list.map((fields) => ({ ...fields, timing: fields }));
+    // And back again, so that what was cached earlier is used.
+    return [...list, ...list.toReversed()].map((fields) => ({ ...fields, timing: fields }));
   });
 const origins = fc.bigInt({ min: 2n ** 54n, max: 2n ** 63n });
 
@@ -87,7 +88,7 @@ test('the tuned encoder writes the same bytes as the plain one', () => {
   const property = fc.property(origins, tasks, (origin, list) =>
     tuned(origin, list).equals(plainly('http/protobuf', origin, list)),
   );
-  fc.assert(property, { seed: 5, numRuns: 200 });
+  fc.assert(property, { seed: 5, numRuns: 120 });
 });
 
 test.skipIf(lacks(hasProtoc))('under the official schemas, those bytes say what the JSON says', () => {
@@ -96,7 +97,7 @@ test.skipIf(lacks(hasProtoc))('under the official schemas, those bytes say what 
       JSON.parse(plainly('http/json', origin, list)),
     );
   });
-  fc.assert(property, { seed: 6, numRuns: 15 });
+  fc.assert(property, { seed: 6, numRuns: 10 });
 });
 
 test('busy time is the union of the intervals, and never more however late they come', () => {

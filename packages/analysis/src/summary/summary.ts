@@ -8,7 +8,7 @@ const MAX_OTHER_NAMES = 512;
 const MAX_QUEUES = 16_384;
 /** Shared by the live queues, each of which keeps at least `MIN_INTERVALS`. */
 const MAX_INTERVALS = 2 ** 17;
-const MIN_INTERVALS = 32;
+const MIN_INTERVALS = 8;
 
 export const isKernel = ({ kind, onDevice }: TaskFields) =>
   onDevice && (kind === 'kernel' || kind === 'render');

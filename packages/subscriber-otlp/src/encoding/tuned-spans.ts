@@ -39,7 +39,8 @@ export class TunedSpanWriter {
   private readonly originHigh: number;
   private readonly originLow: number;
   private readonly shapes = new ShapeCache();
-  private readonly queues = new WeakMap<QueueEvent, Uint8Array>();
+  /** As text with a character for each byte, which takes less memory than a small typed array. */
+  private readonly queues = new WeakMap<QueueEvent, string>();
   private queue: QueueEvent | undefined = undefined;
   private queueBytes: Uint8Array = new Uint8Array(0);
   private parent: Parent | undefined = undefined;
@@ -112,9 +113,13 @@ export class TunedSpanWriter {
   }
 
   private switchQueue(queue: QueueEvent | undefined): void {
-    const known = queue && this.queues.get(queue);
     this.queue = queue;
-    this.queueBytes = known ?? encode(SPAN, { attributes: queueAttributes(queue) });
-    if (queue && !known) this.queues.set(queue, this.queueBytes);
+    const known = queue && this.queues.get(queue);
+    if (known !== undefined) {
+      this.queueBytes = Buffer.from(known, 'latin1');
+      return;
+    }
+    this.queueBytes = encode(SPAN, { attributes: queueAttributes(queue) });
+    if (queue) this.queues.set(queue, Buffer.from(this.queueBytes).toString('latin1'));
   }
 }
