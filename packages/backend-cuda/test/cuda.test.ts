@@ -117,6 +117,13 @@ describe.skipIf(!isLinuxX64 || lacks(hasTools))('the cuda backend', () => {
     expect(hostTasks.map((task) => task.kind)).toEqual(Array(6).fill('region'));
   });
 
+  test('starts to watch launches at a first range that comes while CUDA is running', async () => {
+    expect((await trace(['late-range'])).timings).toMatchObject([
+      { name: 'before', submissionSeen: false, regions: undefined },
+      { name: 'inside', submissionSeen: true, regions: ['late'] },
+    ]);
+  });
+
   test('leaves NVTX alone when told to, or when the user has another tool for it', async () => {
     for (const settings of [
       { options: { nvtx: false } },

@@ -37,7 +37,7 @@ struct State {
   std::recursive_mutex mutex;
   bool subscribed = false;
   std::set<CUpti_ActivityKind> kinds;
-  std::set<uint32_t> disabledCalls;
+  std::map<uint32_t, bool> singleCalls;
   CUpti_BuffersCallbackRequestFunc request = nullptr;
   CUpti_BuffersCallbackCompleteFunc complete = nullptr;
   uint64_t clockOffset = 0;
@@ -100,7 +100,9 @@ void onWork(const StandInWork& work) {
 
 void onCall(uint32_t id, uint32_t correlation, uint64_t begin, uint64_t end) {
   Lock lock(state.mutex);
-  if (!state.kinds.count(CUPTI_ACTIVITY_KIND_DRIVER) || state.disabledCalls.count(id)) return;
+  const auto single = state.singleCalls.find(id);
+  if (single != state.singleCalls.end() ? !single->second : !state.kinds.count(CUPTI_ACTIVITY_KIND_DRIVER))
+    return;
   CUpti_ActivityAPI call{};
   call.cbid = id;
   call.threadId = uint32_t(pthread_self());
@@ -174,7 +176,7 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
   Lock lock(state.mutex);
   if (setting("STAND_IN_CUPTI_FAIL")) return CUPTI_ERROR_NOT_COMPATIBLE;
-  if (kind == CUPTI_ACTIVITY_KIND_DRIVER) state.disabledCalls.clear();
+  if (kind == CUPTI_ACTIVITY_KIND_DRIVER) state.singleCalls.clear();
   return state.kinds.insert(kind), CUPTI_SUCCESS;
 }
 
@@ -188,7 +190,10 @@ CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId, uint8_t) { return CU
 
 CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId id, uint8_t enable) {
   Lock lock(state.mutex);
-  enable ? void(state.disabledCalls.erase(id)) : void(state.disabledCalls.insert(id));
+  // As seen in CUPTI 13.0: once CUDA is running, enabling a single call succeeds and does nothing.
+  char name[1];
+  const bool running = cuDeviceGetName(name, sizeof name, 0) == CUDA_SUCCESS;
+  if (!enable || !running) state.singleCalls[id] = enable;
   return CUPTI_SUCCESS;
 }
 #endif
