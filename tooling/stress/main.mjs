@@ -28,7 +28,21 @@ const scenarios = {
   },
   fuzz() {
     const env = { FUZZ_SEED: String(seed), FUZZ_SCALE: String(size(1, 50)) };
-    assert.ok(attempt('vitest', ['run', '--testTimeout=0', 'fuzz.test'], env));
+    assert.ok(
+      attempt(
+        'vitest',
+        [
+          'run',
+          '--testTimeout=0',
+          '--testNamePattern=fuzz:',
+          'wire.test',
+          'plugin-list.test',
+          'reader.test',
+          'channel.test',
+        ],
+        env,
+      ),
+    );
   },
 };
 

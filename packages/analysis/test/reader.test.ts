@@ -5,6 +5,7 @@ import { KernspanError } from '@kernspan/core';
 import { createJsonSubscriber } from '@kernspan/subscriber-json/portable';
 import fc from 'fast-check';
 import { project } from 'kernspan-test-support';
+import { fuzzing } from 'kernspan-test-support/fuzz';
 import { orderFault, playSteps, randomSteps } from 'kernspan-test-support/trace-events';
 import { describe, expect, test } from 'vitest';
 import { formatReport, ReportBuilder } from '../src';
@@ -178,7 +179,7 @@ describe('what is not a trace', () => {
   });
 });
 
-test('a damaged file is refused in words, or gives events that a report can use', async () => {
+test('fuzz: a damaged file is refused in words, or gives events that a report can use', async () => {
   const readContent = reader();
   const tokens = version1Text.match(/"(?:[^"\\]|\\.)*"|[-\d.]+|[^"]/gu);
   const odd = fc.constantFrom(
@@ -202,7 +203,7 @@ test('a damaged file is refused in words, or gives events that a report can use'
       expect(Object.values(unknown).reduce((sum, count) => sum + count, timed + dropped)).toBe(total);
       expect(formatReport(report, 'table')).toEqual(expect.any(String));
     }),
-    { seed: Number(process.env.FUZZ_SEED ?? 4), numRuns: Number(process.env.FUZZ_RUNS ?? 1500) },
+    fuzzing(1500),
   );
   expect(accepted).toBeGreaterThan(100);
 });

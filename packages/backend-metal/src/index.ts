@@ -38,11 +38,14 @@ const metal: Backend<{ readonly maxPending: number }> = {
     const hook = new LiveObserver(found.value, { hook: true, timing: true, maxPending, bus }, true);
     // The program's own observers may hold commands that the hook left to them.
     const observers = () => [...openObservers].filter((observer) => observer.bus === bus);
-    const stop = () => {
+    const catchUp = () => {
       for (const observer of observers()) observer.drain();
+    };
+    const stop = () => {
+      catchUp();
       hook.stop('process_exited');
     };
-    return { finish: ({ abrupt }) => (abrupt ? stop() : untilIdle(observers()).then(stop)) };
+    return { catchUp, finish: ({ abrupt }) => (abrupt ? stop() : untilIdle(observers()).then(stop)) };
   },
   check,
 };

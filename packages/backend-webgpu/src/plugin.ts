@@ -37,6 +37,7 @@ export function createBackend(findMore?: (tracer: Tracer) => void): Backend<WebG
         findMore?.(tracer);
       }
       return {
+        catchUp: () => tracer.publishBacklogs(),
         finish({ abrupt }) {
           tracer.publishBacklogs();
           if (--tracer.users > 0) return abrupt ? undefined : tracer.drain();

@@ -37,11 +37,6 @@ export class Tracer {
         lostEvents: 1,
       }),
     );
-    // To the program, a pass is a task from the moment of its submit.
-    this.patcher.on(bus, 'pause snapshot status', {
-      everyObject: true,
-      before: () => this.publishBacklogs(),
-    });
   }
 
   publishBacklogs(): void {

@@ -4,11 +4,12 @@ import { epochOrigin, now } from './clock';
 import { Dispatcher } from './dispatcher';
 import type { BusEvent, Diagnostic, DiagnosticEvent, QueueEvent, Thread, TraceContext } from './events';
 import type { TaskFilter } from './filter';
+import type { BackendHooks } from './plugin';
 import { LiveQueue } from './queue';
 import { Regions } from './regions';
 import { SiteTable } from './sites';
 import type { Subscription } from './subscription';
-import { printable } from './text';
+import { messageOf, printable } from './text';
 
 const MAX_WARNINGS = 256;
 
@@ -23,6 +24,7 @@ export class LiveBus implements Bus {
   readonly books = new Books();
   readonly sites = new SiteTable();
   readonly queues = new Map<number, LiveQueue | { announcement: QueueEvent<'queue_create'> }>();
+  readonly backends = new Set<BackendHooks | undefined>();
   readonly subscriptions = new Set<Subscription>();
   /** Those of the latest session to finish, so that `status` still gives their losses. */
   finished: readonly Subscription[] = [];
@@ -131,18 +133,33 @@ export class LiveBus implements Bus {
 
   private setPaused(paused: boolean): void {
     if (paused === this.paused) return;
+    this.catchUp();
     this.paused = paused;
     this.refresh();
     const state = paused ? 'paused' : 'resumed';
     this.report({ code: `tracing_${state}`, level: 'info', message: `Tracing was ${state}.` });
   }
 
+  private catchUp(): void {
+    // What a backend published now would be an echo, which may start nothing.
+    if (this.dispatcher.delivering) return;
+    for (const hooks of this.backends) {
+      try {
+        hooks?.catchUp?.();
+      } catch (error) {
+        this.report({ code: 'backend_failed', message: `A backend failed in catchUp: ${messageOf(error)}` });
+      }
+    }
+  }
+
   snapshot(reason = 'requested'): void {
+    this.catchUp();
     this.report({ code: 'snapshot_requested', level: 'info', message: String(reason) });
     this.flush();
   }
 
   status(): BusStatus {
+    this.catchUp();
     return {
       tasks: this.books.tasks,
       lostEvents: this.books.lostEvents,

@@ -15,11 +15,11 @@ export class Dispatcher {
   >;
   /** Whether any event went out since this was last cleared. */
   dirty = false;
+  delivering = false;
   /** Whether the event being delivered was itself published by a handler. */
   echoing = false;
   private readonly emitter = new EventEmitter();
   private readonly echoes: BusEvent[] = [];
-  private delivering = false;
   private refused = 0;
 
   constructor(

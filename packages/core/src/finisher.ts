@@ -23,6 +23,7 @@ export class Finisher {
 
   addBackend(name: string, hooks: BackendHooks | undefined): void {
     this.backends.push({ name, hooks });
+    this.bus.backends.add(hooks);
   }
 
   addSubscription(subscription: Subscription): void {
@@ -37,7 +38,10 @@ export class Finisher {
   }
 
   private async run(abrupt: boolean): Promise<void> {
-    const draining = this.backends.splice(0).map(({ name, hooks }) => this.call(name, hooks, abrupt));
+    const draining = this.backends.splice(0).map(({ name, hooks }) => {
+      this.bus.backends.delete(hooks);
+      return this.call(name, hooks, abrupt);
+    });
     if (draining.some(Boolean)) await Promise.all(draining);
 
     const { bus } = this;

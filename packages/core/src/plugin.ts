@@ -20,14 +20,19 @@ export interface FinishContext {
   readonly abrupt: boolean;
 }
 
-export interface BackendHooks {
+interface Hooks {
   /** Called once. Publish what is still pending, and undo any patches. */
   finish?(context: FinishContext): unknown;
   /** How long `finish` may take. Default: 5,000. */
   readonly finishTimeoutMs?: number;
 }
 
-export interface SubscriberHooks extends BackendHooks {
+export interface BackendHooks extends Hooks {
+  /** For a backend that publishes late: publish what you hold. Called by `pause`, `resume`, `snapshot` and `status`. */
+  catchUp?(): void;
+}
+
+export interface SubscriberHooks extends Hooks {
   /**
    * The program may be killed at any moment after this: hand over what you hold, if that is cheap.
    * Called whenever the program awaits GPU work, about once a second otherwise, and before `finish`.
@@ -68,7 +73,7 @@ export interface BackendCheck {
 }
 
 // biome-ignore lint/suspicious/noConfusingVoidType: an `init` with no return statement must fit
-type InitResult<Hooks> = Hooks | void | Promise<Hooks | void>;
+type InitResult<Result> = Result | void | Promise<Result | void>;
 
 interface Plugin {
   readonly name: string;

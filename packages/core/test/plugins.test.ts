@@ -182,3 +182,27 @@ describe('finishing', () => {
     expect(calls).toHaveLength(2);
   });
 });
+
+test('a backend that publishes late catches up before a pause, a resume or a status', async () => {
+  const held = [];
+  const late = plugin('late', ({ bus }) => {
+    const queue = bus.createQueue({ backend: 'late' });
+    return { catchUp: () => held.splice(0).map((name) => queue.begin(name, { onDevice: true }).end()) };
+  });
+  const { bus, of, warnings, session } = traced([], {
+    backends: [plugin('faulty', () => ({ catchUp: boom })), late],
+  });
+  held.push('before');
+  bus.pause();
+  held.push('during');
+  bus.resume();
+  held.push('after');
+  expect(bus.status().tasks.pending).toBe(2);
+  expect(of('task_end').map(({ name }) => name)).toEqual(['before', 'after']);
+  expect(warnings).toEqual([expect.stringContaining('failed in catchUp')]);
+
+  await session.finish();
+  held.push('finished');
+  bus.status();
+  expect(held).toEqual(['finished']);
+});

@@ -1,4 +1,5 @@
 import fc from 'fast-check';
+import { fuzzing } from 'kernspan-test-support/fuzz';
 import { expect, test } from 'vitest';
 import { TASK_KINDS, unknown } from '../src';
 import { createForwarder, Receiver } from '../src/wire';
@@ -116,7 +117,7 @@ test('attributes that JSON cannot hold cost only themselves', () => {
   expect(far.of('task_end').map(({ attributes }) => attributes)).toEqual([{ bytes: '5' }, undefined]);
 });
 
-test('damaged chunks never throw, and never leave a task without its result', () => {
+test('fuzz: damaged chunks never throw, and never leave a task without its result', () => {
   const damage = fc.array(fc.tuple(fc.nat(), fc.nat(255)), { minLength: 1 });
   const survives = (steps, flips) => {
     const linked = link();
@@ -135,5 +136,5 @@ test('damaged chunks never throw, and never leave a task without its result', ()
     );
     expect(Number.isInteger(far.bus.status().tasks.total)).toBe(true);
   };
-  fc.assert(fc.property(fc.array(step), damage, survives), { seed: 2, numRuns: 500 });
+  fc.assert(fc.property(fc.array(step), damage, survives), fuzzing(500));
 });

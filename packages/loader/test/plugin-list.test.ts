@@ -1,5 +1,6 @@
 import { KernspanError } from '@kernspan/core';
 import fc from 'fast-check';
+import { fuzzing } from 'kernspan-test-support/fuzz';
 import { expect, test } from 'vitest';
 import { formatPluginList, parsePluginList, resolvePlugins } from '../src';
 
@@ -55,7 +56,7 @@ test('any list survives being written and read', () => {
   );
 });
 
-test('any text gives a list or a clear error', () => {
+test('fuzz: any text gives a list or a clear error', () => {
   const pieces = [
     'json',
     'file:',
@@ -82,5 +83,5 @@ test('any text gives a list or a clear error', () => {
       expect(error).toBeInstanceOf(KernspanError);
     }
   };
-  fc.assert(fc.property(fc.array(fc.constantFrom(...pieces)), clear), { seed: 4, numRuns: 2000 });
+  fc.assert(fc.property(fc.array(fc.constantFrom(...pieces)), clear), fuzzing(2000));
 });

@@ -3,6 +3,7 @@ import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'n
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { exec, lacks, node, project } from 'kernspan-test-support';
+import { fuzzing } from 'kernspan-test-support/fuzz';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { hasChannel, openChannel } from '../src';
 import { compiledProgram, compiler, recordedBus } from './support';
@@ -217,7 +218,7 @@ describe.skipIf(lacks(compiler))('the channel', () => {
     expect(of('task_timing')).toHaveLength(5);
   });
 
-  test('keeps the order of events and the books, whatever bytes it is given', () => {
+  test('fuzz: keeps the order of events and the books, whatever bytes it is given', () => {
     const sample = sampleFile();
     const directory = project();
     const inHeader = fc.integer({ min: 0, max: 87 });
@@ -244,8 +245,8 @@ describe.skipIf(lacks(compiler))('the channel', () => {
       if (complaint) expect(complaint.message).toMatch(/cannot be read \((an?|it|its) /);
       if (complaint) refused++;
     };
-    const numRuns = Number(process.env.FUZZ_RUNS ?? 1000);
-    fc.assert(fc.property(edits, length, holds), { seed: 7, numRuns });
+    const { seed, numRuns } = fuzzing(1000);
+    fc.assert(fc.property(edits, length, holds), { seed, numRuns });
     expect(refused).toBeGreaterThan(numRuns / 10);
     expect(refused).toBeLessThan(numRuns * 0.9);
   });
