@@ -171,7 +171,7 @@ describe.skipIf(lacks(browserPath))('kernspan browse', () => {
     expect(readdirSync(join(cwd, 'tmp'))).toEqual(['.keep']);
   });
 
-  it('ends in bounded time when a page never yields, and its books still balance', async () => {
+  it('ends in bounded time when a page never yields, and marks the capture incomplete', async () => {
     const cwd = project({
       ...COMMON_FILES,
       'index.html': page(`await work('early'); console.log('stuck'); for (;;);`),
@@ -182,6 +182,7 @@ describe.skipIf(lacks(browserPath))('kernspan browse', () => {
     const { status, stderr } = await run;
     expect(status).toBe(0);
     expect(stderr).toContain('was too busy to answer');
+    expect(stderr).toContain('incomplete capture');
     expect(named(recorded(cwd).timings, 'early')).toHaveLength(3);
   });
 

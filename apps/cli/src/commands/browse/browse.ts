@@ -74,7 +74,11 @@ async function trace(browser: Browser, url: string, capture: Capture, flags: Bro
   const crashed = new Promise<void>((resolve) =>
     client.on('Inspector.targetCrashed', (_, sessionId) => {
       if (sessionId !== tab) return;
-      bus.report({ code: 'page_crashed', message: 'The page crashed, so its last events may be missing.' });
+      bus.report({
+        code: 'page_crashed',
+        message: 'The page crashed, so its last events may be missing.',
+        lostEvents: 1,
+      });
       resolve();
     }),
   );

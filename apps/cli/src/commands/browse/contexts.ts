@@ -52,6 +52,7 @@ export class Contexts {
         this.bus.report({
           code: 'context_unresponsive',
           message: `The ${context.name} was too busy to answer at the end, so its last events may be missing.`,
+          lostEvents: 1,
         });
       }),
     );
