@@ -35,7 +35,7 @@ describe('kernspan/browser', () => {
     const page = await browser.newPage();
     const printed = page.waitForEvent('console', (message) => message.text().includes('Kernel'));
     await page.goto(`http://127.0.0.1:${port}/index.html`);
-    expect((await printed).text()).toMatch(/blur +3 /);
+    expect((await printed).text()).toMatch(/blur[ *]+3 /);
     expect(await page.title()).toBe(String(SUM));
 
     const cwd = project();
@@ -59,7 +59,7 @@ describe('kernspan/browser', () => {
     const deno = (file) => exec('deno', ['run', '--allow-write', '--unstable-webgpu', file], { cwd, env });
     const { stdout, stderr } = await deno('quiet.mjs');
     expect(stdout, stderr).toBe(`${SUM}\n`);
-    expect(stderr).toMatch(/blur +3 /);
+    expect(stderr).toMatch(/blur[ *]+3 /);
     expect((await deno('saving.mjs')).status).toBe(0);
     expect(await reportOf(cwd, 'trace.json')).toMatchObject({
       complete: true,

@@ -1,3 +1,4 @@
+import { format } from 'node:util';
 import { printable } from '@kernspan/core';
 import { warnOnStderr } from '@kernspan/loader';
 import type { Client } from 'chrome-remote-interface';
@@ -9,7 +10,7 @@ export function showPageOutput(client: Client): void {
   process.stdout.on('error', () => {});
   client.on('Runtime.consoleAPICalled', ({ args }) => {
     const words = args.map((arg) => arg.description ?? String(arg.value));
-    process.stdout.write(`${lines(words.join(' '))}\n`);
+    process.stdout.write(`${lines(format(...words))}\n`);
   });
   client.on('Runtime.exceptionThrown', ({ exceptionDetails: { text, exception } }) => {
     warnOnStderr(lines(`${text} ${exception?.description ?? exception?.value ?? ''}`));
