@@ -26,18 +26,22 @@ CUresult api(const char* function, bool needsContext, Body body) {
   return static_cast<CUresult>(injected ? injected : needsContext && !current ? kInvalidContext : body(machine));
 }
 
-#define CALL(needsContext, ...) return api(__func__, needsContext, [&]([[maybe_unused]] Machine& m) -> int { return __VA_ARGS__; })
+#define CALL(needsContext, ...) \
+  return api(__func__, needsContext, [&]([[maybe_unused]] Machine& m) -> int { return __VA_ARGS__; })
 #define API(...) CALL(true, __VA_ARGS__)
 #define GLOBAL(...) CALL(false, __VA_ARGS__)
 
 }  // namespace
 
-// clang-format off
 CUresult cuInit(unsigned) { GLOBAL(kOk); }
-CUresult cuGetErrorName(CUresult error, const char** name) { return *name = error == CUDA_ERROR_NO_DEVICE ? "CUDA_ERROR_NO_DEVICE" : "CUDA_ERROR_UNKNOWN", CUDA_SUCCESS; }
+CUresult cuGetErrorName(CUresult error, const char** name) {
+  return *name = error == CUDA_ERROR_NO_DEVICE ? "CUDA_ERROR_NO_DEVICE" : "CUDA_ERROR_UNKNOWN", CUDA_SUCCESS;
+}
 CUresult cuDeviceGetCount(int* count) { GLOBAL(*count = m.deviceCount, kOk); }
 CUresult cuDeviceGetName(char* name, int length, CUdevice device) { GLOBAL(m.nameDevice(name, length, device)); }
-CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) { GLOBAL(*value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 9 : 0, kOk); }
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
+  GLOBAL(*value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 9 : 0, kOk);
+}
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) { GLOBAL(*context = contextOf(device), kOk); }
 CUresult cuCtxGetCurrent(CUcontext* context) { GLOBAL(*context = current, kOk); }
 CUresult cuCtxSetCurrent(CUcontext context) { GLOBAL(makeCurrent(context)); }
@@ -47,7 +51,9 @@ CUresult cuCtxSynchronize() { API(m.synchronizeDevice()); }
 CUresult cuStreamCreate(CUstream* stream, unsigned) { API(m.createStream(stream)); }
 CUresult cuStreamDestroy(CUstream stream) { GLOBAL(m.destroyStream(stream)); }
 // Like the real one, it trusts the handle.
-CUresult cuStreamGetCtx(CUstream stream, CUcontext* context) { CALL(!stream, *context = stream ? contextOf(((Stream*)stream)->self->device) : current, kOk); }
+CUresult cuStreamGetCtx(CUstream stream, CUcontext* context) {
+  CALL(!stream, *context = stream ? contextOf(((Stream*)stream)->self->device) : current, kOk);
+}
 CUresult cuStreamSynchronize(CUstream stream) { API(m.synchronize(stream)); }
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned) { API(m.waitEvent(stream, event)); }
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* state) { API(m.isCapturing(stream, state)); }
@@ -60,31 +66,51 @@ CUresult cuEventCreate(CUevent* event, unsigned flags) { API(m.createEvent(event
 CUresult cuEventDestroy(CUevent event) { GLOBAL(m.destroyEvent(event)); }
 CUresult cuEventRecord(CUevent event, CUstream stream) { API(m.record(event, stream)); }
 CUresult cuEventQuery(CUevent event) { GLOBAL(m.query(event)); }
-CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent stop) { GLOBAL(m.elapsed(milliseconds, start, stop)); }
+CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent stop) {
+  GLOBAL(m.elapsed(milliseconds, start, stop));
+}
 
 CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) { API(m.allocate(address, bytes)); }
 CUresult cuMemFree(CUdeviceptr address) { API(std::free((void*)address), kOk); }
-CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t count, CUstream stream) { API(std::memset((void*)to, value, count), m.transfer(stream, count)); }
-CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t bytes, CUstream stream) { API(std::memcpy((void*)to, from, bytes), m.transfer(stream, bytes)); }
-CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t bytes, CUstream stream) { API(std::memcpy(to, (void*)from, bytes), m.transfer(stream, bytes)); }
-CUresult cuModuleLoadData(CUmodule* module, const void* image) { API(*module = (CUmodule)strdup((const char*)image), kOk); }
-CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) { API(m.findFunction(function, module, name)); }
-CUresult cuLaunchKernel(CUfunction function, unsigned, unsigned, unsigned, unsigned x, unsigned y, unsigned z, unsigned, CUstream stream, void** args, void**) { API(m.launch((Function*)function, x * y * z, stream, args)); }
+CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t count, CUstream stream) {
+  API(std::memset((void*)to, value, count), m.transfer(stream, count));
+}
+CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t bytes, CUstream stream) {
+  API(std::memcpy((void*)to, from, bytes), m.transfer(stream, bytes));
+}
+CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t bytes, CUstream stream) {
+  API(std::memcpy(to, (void*)from, bytes), m.transfer(stream, bytes));
+}
+CUresult cuModuleLoadData(CUmodule* module, const void* image) {
+  API(*module = (CUmodule)strdup((const char*)image), kOk);
+}
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
+  API(m.findFunction(function, module, name));
+}
+CUresult cuLaunchKernel(CUfunction function, unsigned, unsigned, unsigned, unsigned x, unsigned y, unsigned z, unsigned,
+                        CUstream stream, void** args, void**) {
+  API(m.launch((Function*)function, x * y * z, stream, args));
+}
 
 extern "C" {
 // The driver keeps the name from before CUDA 12.8 beside the header's.
 #ifdef cuEventElapsedTime
 #undef cuEventElapsedTime
-CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent stop) { return cuEventElapsedTime_v2(milliseconds, start, stop); }
+CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent stop) {
+  return cuEventElapsedTime_v2(milliseconds, start, stop);
+}
 #endif
 
 // NVRTC, when this file is also linked as libnvrtc.
-int nvrtcCreateProgram(Program** program, const char* source, const char*, int, const char**, const char**) { return *program = new Program{source}, 0; }
+int nvrtcCreateProgram(Program** program, const char* source, const char*, int, const char**, const char**) {
+  return *program = new Program{source}, 0;
+}
 int nvrtcDestroyProgram(Program** program) { return delete *program, 0; }
-int nvrtcCompileProgram(Program* program, int count, const char** options) { return count == 1 && !std::strcmp(*options, "--gpu-architecture=sm_90") && program->log().empty() ? 0 : 6; }
+int nvrtcCompileProgram(Program* program, int count, const char** options) {
+  return count == 1 && !std::strcmp(*options, "--gpu-architecture=sm_90") && program->log().empty() ? 0 : 6;
+}
 int nvrtcGetProgramLogSize(Program* program, size_t* size) { return *size = program->log().size() + 1, 0; }
 int nvrtcGetProgramLog(Program* program, char* log) { return std::strcpy(log, program->log().c_str()), 0; }
 int nvrtcGetCUBINSize(Program* program, size_t* size) { return *size = program->source.size() + 1, 0; }
 int nvrtcGetCUBIN(Program* program, char* code) { return std::strcpy(code, program->source.c_str()), 0; }
 }
-// clang-format on

@@ -16,15 +16,19 @@ static napi_value call(napi_env env, napi_callback_info info) {
   for (size_t i = 0; i < count && i < kMost; i++) {
     bool lossless;
     void* data;
-    if (napi_get_value_string_utf8(env, values[i], texts[i], kText, NULL) == napi_ok) w[i] = (Word)texts[i];
-    else if (napi_get_typedarray_info(env, values[i], NULL, NULL, &data, NULL, NULL) == napi_ok) w[i] = (Word)data;
-    else if (napi_get_value_int64(env, values[i], &w[i]) != napi_ok) napi_get_value_bigint_int64(env, values[i], &w[i], &lossless);
+    if (napi_get_value_string_utf8(env, values[i], texts[i], kText, NULL) == napi_ok)
+      w[i] = (Word)texts[i];
+    else if (napi_get_typedarray_info(env, values[i], NULL, NULL, &data, NULL, NULL) == napi_ok)
+      w[i] = (Word)data;
+    else if (napi_get_value_int64(env, values[i], &w[i]) != napi_ok)
+      napi_get_value_bigint_int64(env, values[i], &w[i], &lossless);
   }
   void* library = dlopen((const char*)w[0], RTLD_LAZY);
   Word (*function)(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word) =
       library ? dlsym(library, (const char*)w[1]) : NULL;
   if (!function) return napi_throw_error(env, NULL, dlerror()), NULL;
-  napi_create_bigint_int64(env, function(w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11], w[12], w[13]), &result);
+  napi_create_bigint_int64(env, function(w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11], w[12], w[13]),
+                           &result);
   return result;
 }
 

@@ -42,7 +42,6 @@ hipStream_t perThread(hipStream_t stream) { return stream ? stream : hipStreamPe
 
 }  // namespace
 
-// clang-format off
 hipError_t hipGetLastError() { return std::exchange(lastError, hipSuccess); }
 hipError_t hipPeekAtLastError() { return lastError; }
 const char* hipGetErrorName(hipError_t error) {
@@ -55,10 +54,15 @@ const char* hipGetErrorName(hipError_t error) {
   }
 }
 
-hipError_t hipGetDeviceCount(int* count) { *count = 0; API(*count = m.deviceCount, kOk); }
+hipError_t hipGetDeviceCount(int* count) {
+  *count = 0;
+  API(*count = m.deviceCount, kOk);
+}
 hipError_t hipDeviceGetName(char* name, int length, hipDevice_t device) { API(m.nameDevice(name, length, device)); }
 hipError_t hipGetDevice(int* device) { API(*device = currentDevice, kOk); }
-hipError_t hipSetDevice(int device) { API(device < 0 || device >= m.deviceCount ? kInvalidDevice : (currentDevice = device, kOk)); }
+hipError_t hipSetDevice(int device) {
+  API(device < 0 || device >= m.deviceCount ? kInvalidDevice : (currentDevice = device, kOk));
+}
 hipError_t hipDeviceSynchronize() { API(m.synchronizeDevice()); }
 hipError_t hipDeviceReset() { API(m.streams.clear(), m.events.clear(), kOk); }
 
@@ -68,7 +72,9 @@ hipError_t hipStreamCreate(hipStream_t* stream) { return hipStreamCreateWithFlag
 hipError_t hipStreamCreateWithPriority(hipStream_t* stream, unsigned, int) { API(m.createStream(stream)); }
 hipError_t hipExtStreamCreateWithCUMask(hipStream_t* stream, uint32_t, const uint32_t*) { API(m.createStream(stream)); }
 hipError_t hipStreamDestroy(hipStream_t stream) { API(m.destroyStream(stream)); }
-hipError_t hipStreamGetFlags(hipStream_t stream, unsigned* flags) { API(!stream ? kInvalidValue : m.stream(stream) ? (*flags = 0, kOk) : kDestroyed); }
+hipError_t hipStreamGetFlags(hipStream_t stream, unsigned* flags) {
+  API(!stream ? kInvalidValue : m.stream(stream) ? (*flags = 0, kOk) : kDestroyed);
+}
 hipError_t hipStreamSynchronize(hipStream_t stream) { API(m.synchronize(stream)); }
 hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned) { API(m.waitEvent(stream, event)); }
 int hipGetStreamDeviceId(hipStream_t stream) {
@@ -77,12 +83,18 @@ int hipGetStreamDeviceId(hipStream_t stream) {
   return found ? found->device : -1;
 }
 
-hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus* state) { API(m.isCapturing(stream, state)); }
+hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus* state) {
+  API(m.isCapturing(stream, state));
+}
 hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode* mode) { API(m.exchangeCaptureMode(mode)); }
 hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode) { API(m.beginCapture(stream)); }
 hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t* graph) { API(m.endCapture(stream, graph)); }
-hipError_t hipGraphGetNodes(hipGraph_t graph, hipGraphNode_t*, size_t* count) { API(*count = ((Graph*)graph)->nodes, kOk); }
-hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t* out, hipGraph_t graph, unsigned long long) { API(*out = (hipGraphExec_t)graph, kOk); }
+hipError_t hipGraphGetNodes(hipGraph_t graph, hipGraphNode_t*, size_t* count) {
+  API(*count = ((Graph*)graph)->nodes, kOk);
+}
+hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t* out, hipGraph_t graph, unsigned long long) {
+  API(*out = (hipGraphExec_t)graph, kOk);
+}
 hipError_t hipGraphLaunch(hipGraphExec_t graph, hipStream_t stream) { API(m.enqueue(stream, ((Graph*)graph)->length)); }
 
 hipError_t hipEventCreateWithFlags(hipEvent_t* event, unsigned flags) { API(m.createEvent(event, flags)); }
@@ -90,41 +102,100 @@ hipError_t hipEventDestroy(hipEvent_t event) { API(m.destroyEvent(event)); }
 hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) { API(m.record(event, stream)); }
 hipError_t hipEventQuery(hipEvent_t event) { API(m.query(event)); }
 hipError_t hipEventSynchronize(hipEvent_t event) { API(m.sleepUntil(((Event*)event)->at)); }
-hipError_t hipEventElapsedTime(float* milliseconds, hipEvent_t start, hipEvent_t stop) { API(m.elapsed(milliseconds, start, stop)); }
+hipError_t hipEventElapsedTime(float* milliseconds, hipEvent_t start, hipEvent_t stop) {
+  API(m.elapsed(milliseconds, start, stop));
+}
 
 hipError_t hipMalloc(void** address, size_t bytes) { API(m.allocate(address, bytes)); }
 hipError_t hipFree(void* address) { API(std::free(address), kOk); }
-hipError_t hipMemsetAsync(void* to, int value, size_t bytes, hipStream_t stream) { API(fill(m, to, value, bytes, stream)); }
-hipError_t hipMemsetD8Async(hipDeviceptr_t to, unsigned char value, size_t count, hipStream_t stream) { API(fill(m, to, value, count, stream)); }
-hipError_t hipMemsetD16Async(hipDeviceptr_t to, unsigned short value, size_t count, hipStream_t stream) { API(std::fill_n((uint16_t*)to, count, value), m.transfer(stream, count * 2)); }
-hipError_t hipMemsetD32Async(hipDeviceptr_t to, int value, size_t count, hipStream_t stream) { API(std::fill_n((int*)to, count, value), m.transfer(stream, count * 4)); }
-hipError_t hipMemset2DAsync(void* to, size_t, int value, size_t width, size_t height, hipStream_t stream) { API(fill(m, to, value, width * height, stream)); }
-hipError_t hipMemcpyAsync(void* to, const void* from, size_t bytes, hipMemcpyKind, hipStream_t stream) { API(copy(m, to, from, bytes, stream)); }
-hipError_t hipMemcpyHtoDAsync(hipDeviceptr_t to, void* from, size_t bytes, hipStream_t stream) { API(copy(m, to, from, bytes, stream)); }
-hipError_t hipMemcpyDtoHAsync(void* to, hipDeviceptr_t from, size_t bytes, hipStream_t stream) { API(copy(m, to, from, bytes, stream)); }
-hipError_t hipMemcpyDtoDAsync(hipDeviceptr_t to, hipDeviceptr_t from, size_t bytes, hipStream_t stream) { API(copy(m, to, from, bytes, stream)); }
-hipError_t hipMemcpyPeerAsync(void* to, int, const void* from, int, size_t bytes, hipStream_t stream) { API(copy(m, to, from, bytes, stream)); }
-hipError_t hipMemcpy2DAsync(void* to, size_t, const void* from, size_t, size_t width, size_t height, hipMemcpyKind, hipStream_t stream) { API(copy(m, to, from, width * height, stream)); }
+hipError_t hipMemsetAsync(void* to, int value, size_t bytes, hipStream_t stream) {
+  API(fill(m, to, value, bytes, stream));
+}
+hipError_t hipMemsetD8Async(hipDeviceptr_t to, unsigned char value, size_t count, hipStream_t stream) {
+  API(fill(m, to, value, count, stream));
+}
+hipError_t hipMemsetD16Async(hipDeviceptr_t to, unsigned short value, size_t count, hipStream_t stream) {
+  API(std::fill_n((uint16_t*)to, count, value), m.transfer(stream, count * 2));
+}
+hipError_t hipMemsetD32Async(hipDeviceptr_t to, int value, size_t count, hipStream_t stream) {
+  API(std::fill_n((int*)to, count, value), m.transfer(stream, count * 4));
+}
+hipError_t hipMemset2DAsync(void* to, size_t, int value, size_t width, size_t height, hipStream_t stream) {
+  API(fill(m, to, value, width * height, stream));
+}
+hipError_t hipMemcpyAsync(void* to, const void* from, size_t bytes, hipMemcpyKind, hipStream_t stream) {
+  API(copy(m, to, from, bytes, stream));
+}
+hipError_t hipMemcpyHtoDAsync(hipDeviceptr_t to, void* from, size_t bytes, hipStream_t stream) {
+  API(copy(m, to, from, bytes, stream));
+}
+hipError_t hipMemcpyDtoHAsync(void* to, hipDeviceptr_t from, size_t bytes, hipStream_t stream) {
+  API(copy(m, to, from, bytes, stream));
+}
+hipError_t hipMemcpyDtoDAsync(hipDeviceptr_t to, hipDeviceptr_t from, size_t bytes, hipStream_t stream) {
+  API(copy(m, to, from, bytes, stream));
+}
+hipError_t hipMemcpyPeerAsync(void* to, int, const void* from, int, size_t bytes, hipStream_t stream) {
+  API(copy(m, to, from, bytes, stream));
+}
+hipError_t hipMemcpy2DAsync(void* to, size_t, const void* from, size_t, size_t width, size_t height, hipMemcpyKind,
+                            hipStream_t stream) {
+  API(copy(m, to, from, width * height, stream));
+}
 
-hipError_t hipModuleLoadData(hipModule_t* module, const void* image) { API(*module = (hipModule_t)strdup((const char*)image), kOk); }
-hipError_t hipModuleGetFunction(hipFunction_t* function, hipModule_t module, const char* name) { API(m.findFunction(function, module, name)); }
-hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned, unsigned, unsigned, unsigned x, unsigned y, unsigned z, unsigned, hipStream_t stream, void** args, void**) { API(m.launch((Function*)function, x * y * z, stream, args)); }
+hipError_t hipModuleLoadData(hipModule_t* module, const void* image) {
+  API(*module = (hipModule_t)strdup((const char*)image), kOk);
+}
+hipError_t hipModuleGetFunction(hipFunction_t* function, hipModule_t module, const char* name) {
+  API(m.findFunction(function, module, name));
+}
+hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned, unsigned, unsigned, unsigned x, unsigned y,
+                                 unsigned z, unsigned, hipStream_t stream, void** args, void**) {
+  API(m.launch((Function*)function, x * y * z, stream, args));
+}
 // hip_ext.h needs a HIP compiler. The tests check this symbol's name against the real library's.
-hipError_t hipExtModuleLaunchKernel(hipFunction_t function, uint32_t, uint32_t, uint32_t, uint32_t x, uint32_t y, uint32_t z, size_t, hipStream_t stream, void** args, void**, hipEvent_t, hipEvent_t, uint32_t) { API(m.launch((Function*)function, x * y * z, stream, args)); }
-hipError_t hipLaunchKernel(const void* stub, dim3, dim3 block, void** args, size_t, hipStream_t stream) { API(launchStub(m, stub, block, args, stream)); }
-hipError_t hipLaunchKernel_spt(const void* stub, dim3, dim3 block, void** args, size_t, hipStream_t stream) { API(launchStub(m, stub, block, args, perThread(stream))); }
-hipError_t hipLaunchCooperativeKernel(const void* stub, dim3, dim3 block, void** args, unsigned, hipStream_t stream) { API(launchStub(m, stub, block, args, stream)); }
-hipError_t hipExtLaunchKernel(const void* stub, dim3, dim3 block, void** args, size_t, hipStream_t stream, hipEvent_t, hipEvent_t, int) { API(launchStub(m, stub, block, args, stream)); }
+hipError_t hipExtModuleLaunchKernel(hipFunction_t function, uint32_t, uint32_t, uint32_t, uint32_t x, uint32_t y,
+                                    uint32_t z, size_t, hipStream_t stream, void** args, void**, hipEvent_t, hipEvent_t,
+                                    uint32_t) {
+  API(m.launch((Function*)function, x * y * z, stream, args));
+}
+hipError_t hipLaunchKernel(const void* stub, dim3, dim3 block, void** args, size_t, hipStream_t stream) {
+  API(launchStub(m, stub, block, args, stream));
+}
+hipError_t hipLaunchKernel_spt(const void* stub, dim3, dim3 block, void** args, size_t, hipStream_t stream) {
+  API(launchStub(m, stub, block, args, perThread(stream)));
+}
+hipError_t hipLaunchCooperativeKernel(const void* stub, dim3, dim3 block, void** args, unsigned, hipStream_t stream) {
+  API(launchStub(m, stub, block, args, stream));
+}
+hipError_t hipExtLaunchKernel(const void* stub, dim3, dim3 block, void** args, size_t, hipStream_t stream, hipEvent_t,
+                              hipEvent_t, int) {
+  API(launchStub(m, stub, block, args, stream));
+}
 const char* hipKernelNameRef(const hipFunction_t function) { return ((Function*)function)->name.c_str(); }
-const char* hipKernelNameRefByPtr(const void* stub, hipStream_t) { return stubs().count(stub) ? stubs().at(stub).name.c_str() : nullptr; }
+const char* hipKernelNameRefByPtr(const void* stub, hipStream_t) {
+  return stubs().count(stub) ? stubs().at(stub).name.c_str() : nullptr;
+}
 // What a HIP compiler's start-up code does for each kernel.
 extern "C" void standInRegisterKernel(const void* stub, const char* name) { stubs()[stub] = {name}; }
 
-hiprtcResult hiprtcCreateProgram(hiprtcProgram* program, const char* source, const char*, int, const char**, const char**) { return *program = (hiprtcProgram) new Program{source}, HIPRTC_SUCCESS; }
+hiprtcResult hiprtcCreateProgram(hiprtcProgram* program, const char* source, const char*, int, const char**,
+                                 const char**) {
+  return *program = (hiprtcProgram) new Program{source}, HIPRTC_SUCCESS;
+}
 hiprtcResult hiprtcDestroyProgram(hiprtcProgram* program) { return delete (Program*)*program, HIPRTC_SUCCESS; }
-hiprtcResult hiprtcCompileProgram(hiprtcProgram program, int, const char**) { return ((Program*)program)->log().empty() ? HIPRTC_SUCCESS : HIPRTC_ERROR_COMPILATION; }
-hiprtcResult hiprtcGetProgramLogSize(hiprtcProgram program, size_t* size) { return *size = ((Program*)program)->log().size() + 1, HIPRTC_SUCCESS; }
-hiprtcResult hiprtcGetProgramLog(hiprtcProgram program, char* log) { return std::strcpy(log, ((Program*)program)->log().c_str()), HIPRTC_SUCCESS; }
-hiprtcResult hiprtcGetCodeSize(hiprtcProgram program, size_t* size) { return *size = ((Program*)program)->source.size() + 1, HIPRTC_SUCCESS; }
-hiprtcResult hiprtcGetCode(hiprtcProgram program, char* code) { return std::strcpy(code, ((Program*)program)->source.c_str()), HIPRTC_SUCCESS; }
-// clang-format on
+hiprtcResult hiprtcCompileProgram(hiprtcProgram program, int, const char**) {
+  return ((Program*)program)->log().empty() ? HIPRTC_SUCCESS : HIPRTC_ERROR_COMPILATION;
+}
+hiprtcResult hiprtcGetProgramLogSize(hiprtcProgram program, size_t* size) {
+  return *size = ((Program*)program)->log().size() + 1, HIPRTC_SUCCESS;
+}
+hiprtcResult hiprtcGetProgramLog(hiprtcProgram program, char* log) {
+  return std::strcpy(log, ((Program*)program)->log().c_str()), HIPRTC_SUCCESS;
+}
+hiprtcResult hiprtcGetCodeSize(hiprtcProgram program, size_t* size) {
+  return *size = ((Program*)program)->source.size() + 1, HIPRTC_SUCCESS;
+}
+hiprtcResult hiprtcGetCode(hiprtcProgram program, char* code) {
+  return std::strcpy(code, ((Program*)program)->source.c_str()), HIPRTC_SUCCESS;
+}

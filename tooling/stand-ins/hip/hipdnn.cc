@@ -31,8 +31,12 @@ extern "C" {
 
 int hipdnnCreate(Handle** handle) { return handles.insert(*handle = new Handle()), 0; }
 int hipdnnSetStream(Handle* handle, hipStream_t stream) { return handle->stream = stream, 0; }
-int hipdnnGetStream(Handle* handle, hipStream_t* stream) { return handles.count(handle) ? (*stream = handle->stream, 0) : kBadParam; }
-const char* hipdnnGetErrorString(int status) { return status == kBadParam ? "HIPDNN_STATUS_BAD_PARAM" : "HIPDNN_STATUS_INTERNAL_ERROR"; }
+int hipdnnGetStream(Handle* handle, hipStream_t* stream) {
+  return handles.count(handle) ? (*stream = handle->stream, 0) : kBadParam;
+}
+const char* hipdnnGetErrorString(int status) {
+  return status == kBadParam ? "HIPDNN_STATUS_BAD_PARAM" : "HIPDNN_STATUS_INTERNAL_ERROR";
+}
 
 int hipdnnBackendCreateDescriptor(int type, Descriptor** descriptor) {
   if (type != 34 || std::getenv("STAND_IN_OLD_HIPDNN")) return kNotSupported;

@@ -145,8 +145,10 @@ class Machine {
   int enqueue(const void* handle, int64_t length) {
     Stream* target = stream(handle);
     if (!target) return kDestroyed;
-    if (target->capture) target->capture->nodes++, target->capture->length += length;
-    else lastWorkEnd = target->freeAt = std::max(target->freeAt, now()) + length;
+    if (target->capture)
+      target->capture->nodes++, target->capture->length += length;
+    else
+      lastWorkEnd = target->freeAt = std::max(target->freeAt, now()) + length;
     return kOk;
   }
 
@@ -169,8 +171,10 @@ class Machine {
     if (!events.count(event) || event->device != target->device) return kInvalidHandle;
     event->stream = target;
     event->captured = target->capture != nullptr;
-    if (target->capture) target->capture->nodes++;
-    else event->at = target->freeAt = std::max(target->freeAt, now()) + 100;
+    if (target->capture)
+      target->capture->nodes++;
+    else
+      event->at = target->freeAt = std::max(target->freeAt, now()) + 100;
     return kOk;
   }
 
@@ -296,8 +300,10 @@ using stand_in::Machine;
 // `function` returns `status`, `times` times; for ever if that is 0. Status 0 heals it.
 void standInFail(const char* function, int status, int times) {
   const auto lock = Machine::get().enter();
-  if (status == 0) Machine::get().faults.erase(function);
-  else Machine::get().faults[function] = {status, times};
+  if (status == 0)
+    Machine::get().faults.erase(function);
+  else
+    Machine::get().faults[function] = {status, times};
 }
 long standInCalls(const char* function) { return Machine::get().enter(), Machine::get().calls[function]; }
 long standInLiveEvents() { return Machine::get().enter(), Machine::get().events.size(); }

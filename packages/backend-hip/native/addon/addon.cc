@@ -35,7 +35,8 @@ Napi::Value toJs(Napi::Env env, void* value) { return Napi::BigInt::New(env, rei
 
 void* bytesOf(Napi::Value typedArray) {
   void* data = nullptr;
-  const napi_status status = napi_get_typedarray_info(typedArray.Env(), typedArray, nullptr, nullptr, &data, nullptr, nullptr);
+  const napi_status status =
+      napi_get_typedarray_info(typedArray.Env(), typedArray, nullptr, nullptr, &data, nullptr, nullptr);
   if (status != napi_ok) throw Refusal("an argument is not a typed array");
   return data;
 }
@@ -60,8 +61,10 @@ void defineMethod(Napi::Object target, const char* name, Method method) {
 template <typename Body>
 void define(Napi::Object target, const char* name, Body body) {
   defineMethod(target, name, [body](const Arguments& args) {
-    if constexpr (std::is_void_v<decltype(body(args))>) return body(args), args.env.Undefined();
-    else return toJs(args.env, body(args));
+    if constexpr (std::is_void_v<decltype(body(args))>)
+      return body(args), args.env.Undefined();
+    else
+      return toJs(args.env, body(args));
   });
 }
 
@@ -85,9 +88,8 @@ void defineStreams(Napi::Object api, Session& session) {
   define(api, "destroyStream", [&](Args args) { session.destroyStream(args.integer(0)); });
   define(api, "forgetStream", [&](Args args) { session.forgetStream(args.integer(0)); });
   define(api, "waitForStream", [&](Args args) { session.waitForStream(args.integer(0), args.integer(1)); });
-  define(api, "synchronizeDevice", [&](Args args) {
-    session.on(args.integer(0), [&](void*) { return session.driver.synchronizeDevice(); });
-  });
+  define(api, "synchronizeDevice",
+         [&](Args args) { session.on(args.integer(0), [&](void*) { return session.driver.synchronizeDevice(); }); });
 }
 
 void defineTiming(Napi::Object api, Session& session, napi_threadsafe_function bell) {
@@ -137,19 +139,16 @@ void defineWork(Napi::Object api, Session& session) {
     session.on(args.integer(0), [&, address = args.pointer(1)](void*) { return driver.free(address); });
   });
   define(api, "fill", [&](Args args) {
-    session.on(args.integer(0), [&, address = args.pointer(1), byte = args.integer(2), bytes = args.integer(3)](void* stream) {
-      return driver.fill(address, byte, bytes, stream);
-    });
+    session.on(args.integer(0), [&, address = args.pointer(1), byte = args.integer(2), bytes = args.integer(3)](
+                                    void* stream) { return driver.fill(address, byte, bytes, stream); });
   });
   define(api, "upload", [&](Args args) {
-    session.on(args.integer(0), [&, address = args.pointer(1), data = bytesOf(args[2]), bytes = args.integer(3)](void* stream) {
-      return driver.upload(address, data, bytes, stream);
-    });
+    session.on(args.integer(0), [&, address = args.pointer(1), data = bytesOf(args[2]), bytes = args.integer(3)](
+                                    void* stream) { return driver.upload(address, data, bytes, stream); });
   });
   define(api, "download", [&](Args args) {
-    session.on(args.integer(0), [&, address = args.pointer(1), data = bytesOf(args[2]), bytes = args.integer(3)](void* stream) {
-      return driver.download(data, address, bytes, stream);
-    });
+    session.on(args.integer(0), [&, address = args.pointer(1), data = bytesOf(args[2]), bytes = args.integer(3)](
+                                    void* stream) { return driver.download(data, address, bytes, stream); });
   });
   define(api, "synchronizeStream", [&](Args args) {
     session.on(args.integer(0), [&](void* stream) { return driver.synchronizeStream(stream); });

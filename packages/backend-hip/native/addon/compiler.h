@@ -27,7 +27,8 @@ class Compiler {
     library.require(code_.size, (code + "Size").c_str());
     library.require(code_.read, code.c_str());
     if (library.problem().empty()) return;
-    throw Refusal("lib" + prefix + " cannot be used: " + library.problem() + ". Install it, or add its folder to LD_LIBRARY_PATH");
+    throw Refusal("lib" + prefix + " cannot be used: " + library.problem() +
+                  ". Install it, or add its folder to LD_LIBRARY_PATH");
   }
 
   // The module stays loaded for the life of the process.
@@ -50,7 +51,8 @@ class Compiler {
       return driver_.findFunction(&function, module, name.c_str());
     });
     if (!compiled && !log.empty()) throw Refusal(std::string("the compiler said\n") + log.c_str());
-    if (loaded && status != kSuccess) throw Refusal("the source has no such kernel. Declare it extern \"C\" __global__", status);
+    if (loaded && status != kSuccess)
+      throw Refusal("the source has no such kernel. Declare it extern \"C\" __global__", status);
     require(driver_, status);
     return function;
   }

@@ -59,7 +59,8 @@ class HipDnn {
 
  private:
   static constexpr int kProfilingControl = 34;
-  static constexpr int kAttributeHandle = 60400, kAttributeStart = 60401, kAttributeStop = 60402, kAttributeElapsed = 60403;
+  static constexpr int kAttributeHandle = 60400, kAttributeStart = 60401, kAttributeStop = 60402,
+                       kAttributeElapsed = 60403;
   static constexpr int kTypeHandle = 0, kTypeBoolean = 2, kTypeFloat = 4;
   static constexpr int kBadParam = 2, kNotSupported = 8;
 

@@ -17,9 +17,9 @@ class Mailbox {
     const std::lock_guard lock(mutex_);
     if (!ring_) return;
     const bool first = numbers_.empty();
-    numbers_.insert(numbers_.end(), {ticket, double(reading.failure.reason), double(reading.failure.status),
-                                     reading.milliseconds, double(reading.start - origin_),
-                                     double(reading.end - origin_), double(reading.uncertainty)});
+    numbers_.insert(numbers_.end(),
+                    {ticket, double(reading.failure.reason), double(reading.failure.status), reading.milliseconds,
+                     double(reading.start - origin_), double(reading.end - origin_), double(reading.uncertainty)});
     if (!first) return;
     arrived_.notify_one();
     if (!std::exchange(ringing_, true)) ring_();

@@ -15,8 +15,7 @@ using Id = int64_t;
 // The streams, open spans and open windows of one JavaScript thread.
 class Session {
  public:
-  Session(Engine& engine, Mailbox& mailbox)
-      : engine(engine), driver(engine.driver), mailbox(mailbox) {}
+  Session(Engine& engine, Mailbox& mailbox) : engine(engine), driver(engine.driver), mailbox(mailbox) {}
 
   ~Session() {
     for (auto& [ticket, open] : spans_) unclaim(open);
@@ -71,7 +70,8 @@ class Session {
     // Not from the pool: inside a capture this event becomes an edge of the graph.
     void* event = nullptr;
     on(other, [&](void*) { return driver.createEvent(&event, kEventWithoutTiming); });
-    const std::shared_ptr<void> owner(event, [&](void*) { driver.quietly([&] { return driver.destroyEvent(event); }); });
+    const std::shared_ptr<void> owner(event,
+                                      [&](void*) { driver.quietly([&] { return driver.destroyEvent(event); }); });
     on(other, [&](void* handle) { return driver.recordEvent(event, handle); });
     on(id, [&](void* handle) { return driver.waitForEvent(handle, event, 0); });
   }

@@ -71,8 +71,10 @@ std::unique_ptr<Driver> Driver::amd(Library library, Caller caller, std::string&
   Status status = kSuccess;
   const auto count = [&] { status = driver->countDevices(&driver->deviceCount); };
   // Not `quietly`, whose thread would outlive a driver that is turned down.
-  if (caller == Caller::tracer) std::thread(count).join();
-  else count();
+  if (caller == Caller::tracer)
+    std::thread(count).join();
+  else
+    count();
   if (status == kSuccess && driver->deviceCount > 0) return driver;
   problem = "it found no device (" + driver->errorName(status ? status : kNoDevice) + ")";
   return nullptr;

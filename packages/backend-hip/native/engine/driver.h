@@ -53,8 +53,10 @@ class Driver : public Calls {
     const bool unread = peekError() != kSuccess;
     Status status = kSuccess;
     // Through ROCm 6 even a successful call overwrites that error, and nothing can put it back.
-    if (unread && caller == Caller::tracer) deputy_.run([&] { status = body(), clearError(); });
-    else status = body();
+    if (unread && caller == Caller::tracer)
+      deputy_.run([&] { status = body(), clearError(); });
+    else
+      status = body();
     if (!unread && status != kSuccess) clearError();
     return status;
   }

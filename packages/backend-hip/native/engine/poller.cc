@@ -79,8 +79,10 @@ void Poller::run() {
     idlePasses = outstanding_ > 0 || finished > 0 ? 0 : idlePasses + 1;
     asleep_ = stopped || idlePasses >= kIdlePassesBeforeSleep;
     // A stopped thread is parked, not ended: ending would run the driver's thread destructors during exit.
-    if (asleep_) wake_.wait(lock, [this] { return !asleep_; });
-    else if (finished < kMostPerPass) wake_.wait_for(lock, pause, [this] { return hurried_ || stopped_; });
+    if (asleep_)
+      wake_.wait(lock, [this] { return !asleep_; });
+    else if (finished < kMostPerPass)
+      wake_.wait_for(lock, pause, [this] { return hurried_ || stopped_; });
   }
 }
 
@@ -115,9 +117,12 @@ bool Poller::read(const Job& job, Reading& reading) {
     status = driver_.elapsedTime(&reading.milliseconds, start.event.get(), stop.event.get());
   }
   if (status == kNotReady) return false;
-  if (status != kSuccess) reading.failure = {Reason::driver_error, status};
-  else if (!std::isfinite(reading.milliseconds)) reading.failure = {Reason::non_finite};
-  else if (reading.milliseconds < 0) reading.failure = {Reason::not_strictly_ordered};
+  if (status != kSuccess)
+    reading.failure = {Reason::driver_error, status};
+  else if (!std::isfinite(reading.milliseconds))
+    reading.failure = {Reason::non_finite};
+  else if (reading.milliseconds < 0)
+    reading.failure = {Reason::not_strictly_ordered};
   if (reading.failure) return true;
 
   // The length is the pair's own reading. Only the position is an estimate, so it gives way to what is certain:

@@ -60,8 +60,7 @@ Status Timeline::tryAnchor() {
 void Timeline::adopt(int64_t earliest, int64_t latest) {
   int64_t time = earliest + (latest - earliest) / 2;
   float distance = 0;
-  if (anchor_ && driver_.elapsedTime(&distance, anchorEvent_, candidateEvent_) == kSuccess &&
-      std::isfinite(distance)) {
+  if (anchor_ && driver_.elapsedTime(&distance, anchorEvent_, candidateEvent_) == kSuccess && std::isfinite(distance)) {
     const int64_t step = nanoseconds(distance);
     const int64_t low = std::max(earliest, anchor_->earliest + step - driftOver(step));
     const int64_t high = std::min(latest, anchor_->latest + step + driftOver(step));

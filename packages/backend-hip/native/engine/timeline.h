@@ -18,7 +18,7 @@ class Timeline {
  public:
   explicit Timeline(Driver& driver) : driver_(driver) {}
 
-  // Replaces the anchor if it is due. Waits for the device for less than a millisecond.
+  // Replaces the anchor if it is due. It polls the device for a millisecond at most.
   Status refresh();
   bool anchored() const { return anchor_.has_value(); }
   // `kNotReady` until the event has happened.

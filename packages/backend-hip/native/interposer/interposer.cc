@@ -12,11 +12,11 @@ struct Dim3 {
 #define EXPORTED extern "C" __attribute__((visibility("default")))
 
 // The call to the next function of this name, not yet made.
-#define NEXT(function, ...)                                   \
-  [&] {                                                       \
-    static std::atomic<decltype(&function)> cache{nullptr};   \
-    const auto next = nextFunction(cache, #function);           \
-    return next ? next(__VA_ARGS__) : kNotInitialized;        \
+#define NEXT(function, ...)                                 \
+  [&] {                                                     \
+    static std::atomic<decltype(&function)> cache{nullptr}; \
+    const auto next = nextFunction(cache, #function);       \
+    return next ? next(__VA_ARGS__) : kNotInitialized;      \
   }
 
 // In a `_spt` function, the null stream is the thread's own.
@@ -51,10 +51,9 @@ template <typename Call>
 Status timeCopy(void* stream, size_t bytes, int direction, Call&& call) {
   return timeWork(stream, call, [&](Task& task, Attributes& attributes) {
     static constexpr const char* kDirections[] = {"host", "upload", "readback", "device"};
-    static constexpr const char* kNames[] = {"copy on host", "upload", "readback", "copy on device"};
     const bool known = direction >= kHostToHost && direction <= kDeviceToDevice;
     task.kind = Kind::Copy;
-    task.name = known ? kNames[direction] : "copy";
+    task.name = "hipMemcpyAsync";
     attributes.number("bytes", bytes);
     if (known) attributes.text("direction", kDirections[direction]);
   });
@@ -64,7 +63,7 @@ template <typename Call>
 Status timeFill(void* stream, size_t bytes, Call&& call) {
   return timeWork(stream, call, [&](Task& task, Attributes& attributes) {
     task.kind = Kind::Fill;
-    task.name = "fill";
+    task.name = "hipMemsetAsync";
     attributes.number("bytes", bytes);
   });
 }
@@ -127,15 +126,17 @@ EXPORTED Status hipDeviceReset() {
 // Each of these has a twin for programs that are compiled with a default stream for each thread.
 #define WITH_TWIN(DEFINE, function) DEFINE(function, stream) DEFINE(function##_spt, perThread(stream))
 
-#define LAUNCH(function, target)                                                                                  \
-  EXPORTED Status function(const void* stub, Dim3 grid, Dim3 block, void** args, size_t shared, void* stream) {   \
-    return timeKernel<nameOfHostStub>(target, stub, grid, block, NEXT(function, stub, grid, block, args, shared, stream)); \
+#define LAUNCH(function, target)                                                                                \
+  EXPORTED Status function(const void* stub, Dim3 grid, Dim3 block, void** args, size_t shared, void* stream) { \
+    return timeKernel<nameOfHostStub>(target, stub, grid, block,                                                \
+                                      NEXT(function, stub, grid, block, args, shared, stream));                 \
   }
 WITH_TWIN(LAUNCH, hipLaunchKernel)
 
 #define COOPERATIVE_LAUNCH(function, target)                                                                      \
   EXPORTED Status function(const void* stub, Dim3 grid, Dim3 block, void** args, unsigned shared, void* stream) { \
-    return timeKernel<nameOfHostStub>(target, stub, grid, block, NEXT(function, stub, grid, block, args, shared, stream)); \
+    return timeKernel<nameOfHostStub>(target, stub, grid, block,                                                  \
+                                      NEXT(function, stub, grid, block, args, shared, stream));                   \
   }
 WITH_TWIN(COOPERATIVE_LAUNCH, hipLaunchCooperativeKernel)
 
@@ -143,28 +144,29 @@ WITH_TWIN(COOPERATIVE_LAUNCH, hipLaunchCooperativeKernel)
   EXPORTED Status function(void* graph, void* stream) { return timeGraph(target, NEXT(function, graph, stream)); }
 WITH_TWIN(GRAPH_LAUNCH, hipGraphLaunch)
 
-#define COPY(function, target)                                                                    \
-  EXPORTED Status function(void* to, const void* from, size_t bytes, int kind, void* stream) {    \
-    return timeCopy(target, bytes, kind, NEXT(function, to, from, bytes, kind, stream));          \
+#define COPY(function, target)                                                                 \
+  EXPORTED Status function(void* to, const void* from, size_t bytes, int kind, void* stream) { \
+    return timeCopy(target, bytes, kind, NEXT(function, to, from, bytes, kind, stream));       \
   }
 WITH_TWIN(COPY, hipMemcpyAsync)
 
-#define COPY_2D(function, target)                                                                                   \
-  EXPORTED Status function(void* to, size_t toPitch, const void* from, size_t fromPitch, size_t width,              \
-                           size_t height, int kind, void* stream) {                                                 \
-    return timeCopy(target, width * height, kind, NEXT(function, to, toPitch, from, fromPitch, width, height, kind, stream)); \
+#define COPY_2D(function, target)                                                                                     \
+  EXPORTED Status function(void* to, size_t toPitch, const void* from, size_t fromPitch, size_t width, size_t height, \
+                           int kind, void* stream) {                                                                  \
+    return timeCopy(target, width * height, kind,                                                                     \
+                    NEXT(function, to, toPitch, from, fromPitch, width, height, kind, stream));                       \
   }
 WITH_TWIN(COPY_2D, hipMemcpy2DAsync)
 
-#define FILL(function, target)                                                   \
-  EXPORTED Status function(void* to, int value, size_t bytes, void* stream) {    \
-    return timeFill(target, bytes, NEXT(function, to, value, bytes, stream));    \
+#define FILL(function, target)                                                \
+  EXPORTED Status function(void* to, int value, size_t bytes, void* stream) { \
+    return timeFill(target, bytes, NEXT(function, to, value, bytes, stream)); \
   }
 WITH_TWIN(FILL, hipMemsetAsync)
 
-#define FILL_2D(function, target)                                                                           \
-  EXPORTED Status function(void* to, size_t pitch, int value, size_t width, size_t height, void* stream) {  \
-    return timeFill(target, width * height, NEXT(function, to, pitch, value, width, height, stream));       \
+#define FILL_2D(function, target)                                                                          \
+  EXPORTED Status function(void* to, size_t pitch, int value, size_t width, size_t height, void* stream) { \
+    return timeFill(target, width * height, NEXT(function, to, pitch, value, width, height, stream));      \
   }
 WITH_TWIN(FILL_2D, hipMemset2DAsync)
 
@@ -184,8 +186,10 @@ TYPED_FILL(hipMemsetD8Async, uint8_t)
 TYPED_FILL(hipMemsetD16Async, uint16_t)
 TYPED_FILL(hipMemsetD32Async, int32_t)
 
-EXPORTED Status hipMemcpyPeerAsync(void* to, int toDevice, const void* from, int fromDevice, size_t bytes, void* stream) {
-  return timeCopy(stream, bytes, kDeviceToDevice, NEXT(hipMemcpyPeerAsync, to, toDevice, from, fromDevice, bytes, stream));
+EXPORTED Status hipMemcpyPeerAsync(void* to, int toDevice, const void* from, int fromDevice, size_t bytes,
+                                   void* stream) {
+  return timeCopy(stream, bytes, kDeviceToDevice,
+                  NEXT(hipMemcpyPeerAsync, to, toDevice, from, fromDevice, bytes, stream));
 }
 
 EXPORTED Status hipExtLaunchKernel(const void* stub, Dim3 grid, Dim3 block, void** args, size_t shared, void* stream,
@@ -200,13 +204,13 @@ EXPORTED Status hipModuleLaunchKernel(void* kernel, unsigned gx, unsigned gy, un
   return timeKernel<nameOfFunction>(stream, kernel, {gx, gy, gz}, {bx, by, bz}, call);
 }
 
-// rocBLAS and MIOpen launch this way. ROCm 5 exports it under its C++ name, later releases under its C name too.
-#define EXT_MODULE_LAUNCH(function)                                                                                 \
-  EXPORTED Status function(void* kernel, uint32_t tx, uint32_t ty, uint32_t tz, uint32_t bx, uint32_t by,           \
-                           uint32_t bz, size_t shared, void* stream, void** args, void** extra, void* start,        \
-                           void* stop, uint32_t flags) {                                                            \
+// rocBLAS and MIOpen launch this way. ROCm 5.2 exports its C++ name; the plain name is for releases that export that.
+#define EXT_MODULE_LAUNCH(function)                                                                                    \
+  EXPORTED Status function(void* kernel, uint32_t tx, uint32_t ty, uint32_t tz, uint32_t bx, uint32_t by, uint32_t bz, \
+                           size_t shared, void* stream, void** args, void** extra, void* start, void* stop,            \
+                           uint32_t flags) {                                                                           \
     const auto call = NEXT(function, kernel, tx, ty, tz, bx, by, bz, shared, stream, args, extra, start, stop, flags); \
-    return timeKernel<nameOfFunction>(stream, kernel, blocksOf({tx, ty, tz}, {bx, by, bz}), {bx, by, bz}, call);    \
+    return timeKernel<nameOfFunction>(stream, kernel, blocksOf({tx, ty, tz}, {bx, by, bz}), {bx, by, bz}, call);       \
   }
 EXT_MODULE_LAUNCH(hipExtModuleLaunchKernel)
 EXT_MODULE_LAUNCH(_Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_j)
