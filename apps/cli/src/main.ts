@@ -11,6 +11,7 @@ import { addRunCommand } from './commands/run';
 
 /** The exit status for a mistake in the command line, the configuration or an input file. */
 const USAGE_ERROR = 2;
+const EXIT_GRACE_MS = 250;
 
 const program = new Command('kernspan')
   .description('Trace a GPU program without editing it, and learn which kernel is slow.')
@@ -28,7 +29,7 @@ addReplayCommand(program);
 addDoctorCommand(program);
 addNewCommand(program);
 
-program.parseAsync().catch((error: unknown) => {
+function fail(error: unknown): void {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? 0 : USAGE_ERROR;
   } else if (error instanceof KernspanError) {
@@ -38,4 +39,20 @@ program.parseAsync().catch((error: unknown) => {
     console.error('kernspan: internal error. Please report it, with this stack trace.\n', error);
     process.exitCode = 70;
   }
-});
+}
+
+/** With nothing left to wait for, Node would exit with status 0 and no word. */
+function onStalled(): void {
+  fail(new KernspanError("A plugin never finished starting. Make its init's promise resolve or reject."));
+}
+
+process.once('beforeExit', onStalled);
+void program
+  .parseAsync()
+  .catch(fail)
+  .then(() => {
+    process.off('beforeExit', onStalled);
+    // Fires only if a plugin has left a timer or a socket open, which would hold the exit for ever.
+    const exit = () => process.stdout.write('', () => process.stderr.write('', () => process.exit()));
+    setTimeout(exit, EXIT_GRACE_MS).unref();
+  });

@@ -14,6 +14,11 @@ function stop(error: unknown): never {
 async function register(): Promise<void> {
   // Node's own thread for module hooks has no port, and runs none of the program.
   if (!isMainThread && !parentPort) return;
+  // `kernspan run` reaches every Node in the command, also one that is too old to trace.
+  if (!process.getBuiltinModule) {
+    warnOnStderr(`kernspan: Node ${process.version} is not traced. Use Node 20.19 or later.`);
+    return;
+  }
   try {
     await (await start(catalog)).ready;
   } catch (error) {

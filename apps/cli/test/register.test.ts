@@ -106,6 +106,9 @@ describe('the end of the program', () => {
   test.each([
     ['process.exitCode = 3', 3],
     ['process.exit(4)', 4],
+    ['process.removeAllListeners("exit"); process.exit(4)', 4],
+    ['process.removeAllListeners(); setImmediate(() => process.exit(4))', 4],
+    ['process.removeAllListeners()', 0],
     ['throw new Error("mine")', 1],
     ['Promise.reject(new Error("mine"))', 1],
   ])('%s keeps its status, and subscribers finish', async (ending, status) => {
@@ -126,6 +129,47 @@ describe('the end of the program', () => {
       stdout: '3\n',
       stderr: 'saw late1,late2\ndone\n',
     });
+  });
+
+  test('work that beforeExit starts on the thread pool runs to its end, and is traced', async () => {
+    // Two hashes, each far longer than a turn of the loop.
+    const app = `${PUBLISH} let calls = 0;
+      process.on('beforeExit', () => ++calls < 3 && require('crypto').pbkdf2('', '', 3e5, 8, 'sha512', () => kernel('late' + calls)));
+      process.on('exit', () => console.log(calls));`;
+    expect(await register({ 'app.cjs': app }, './count.mjs')).toMatchObject({
+      stdout: '3\n',
+      stderr: 'saw late1,late2\n',
+    });
+  });
+
+  test.each(['--import', '--require'])(
+    "a plugin's open handles do not hold the exit, and the program's do, with %s",
+    async (flag) => {
+      const holder = `import { createServer } from 'node:net';
+      setInterval(() => {}, 50);
+      export default { name: 'holder', apiVersion: 1, async init() {
+        await new Promise((resolve) => setTimeout(resolve, 20));
+        createServer().listen(0, '127.0.0.1');
+        setInterval(() => {}, 50);
+      } }`;
+      const app = `${PUBLISH} setTimeout(() => kernel('late'), 300); process.exitCode = 6`;
+      const result = await register(
+        { 'app.cjs': app, 'holder.mjs': holder },
+        './holder.mjs,./count.mjs',
+        {},
+        flag,
+      );
+      expect(result).toMatchObject({ status: 6, stderr: 'saw late\n' });
+    },
+  );
+
+  test("one session's end does not cut another's slow finish short", async () => {
+    const app = `import('kernspan').then(({ start }) => start({ subscribers: './slow.mjs' }))`;
+    const files = {
+      'app.cjs': app,
+      'slow.mjs': slow(`await new Promise((r) => setTimeout(r, 600)); console.error('done')`, 60_000),
+    };
+    expect((await register(files, './count.mjs')).stderr).toBe('saw \ndone\n');
   });
 
   test('a finish that hangs and keeps the loop alive neither holds the exit nor changes its status', async () => {

@@ -1,6 +1,6 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { kernspan, project } from 'kernspan-test-support';
+import { cli, exec, kernspan, project } from 'kernspan-test-support';
 import { describe, expect, test } from 'vitest';
 import { COUNTER, PUBLISH } from './programs';
 
@@ -72,6 +72,29 @@ describe.skipIf(process.platform === 'win32')('signals', () => {
       dropped: 0,
     });
   });
+
+  test.each(['SIGUSR2', 'SIGHUP'])(
+    "the recorder's %s is not passed on, and the next signal is",
+    async (signal) => {
+      const app = `kernel('a'); let count = 0; const alive = setInterval(() => {}, 1000);
+      process.on('${signal}', () => console.log('got ' + ++count));
+      process.on('SIGTERM', () => clearInterval(alive));
+      console.log('ready');`;
+      const flags = ['--subscriber', `json?recordSeconds=9&signal=${signal}`];
+      const { running, cwd } = run(app, { detached: true, flags });
+      const dumped = (name) => expect.poll(() => readdirSync(cwd), { timeout: 20_000 }).toContain(name);
+      const { pid } = running.child;
+      await running.printed('ready');
+      process.kill(pid, signal);
+      await dumped('t.0001.json');
+      process.kill(-pid, signal);
+      await dumped('t.0002.json');
+      process.kill(pid, 'SIGTERM');
+      const { status, stdout, stderr } = await running;
+      expect({ status, stdout }).toEqual({ status: 0, stdout: 'ready\ngot 1\n' });
+      expect(stderr).toMatch(/Trace \(flight recorder\): t.0001.json, t.0002.json\n.*report t.0002.json\n$/);
+    },
+  );
 
   test('a program that handles a signal gets it once, whoever it was sent to', async () => {
     const app = `let count = 0; const alive = setInterval(() => {}, 1000);
@@ -149,7 +172,7 @@ test('--filter applies in the program', async () => {
 test('with no GPU work it says so, why that may be, and which backend to turn on', async () => {
   const { status, stderr } = await run('').running;
   expect(status).toBe(0);
-  expect(stderr).toMatch(/No GPU work was seen[\s\S]*kernspan doctor[\s\S]*--backend hip/);
+  expect(stderr).toMatch(/^No GPU work was seen[\s\S]*kernspan doctor[\s\S]*--backend hip/);
 });
 
 test('KERNSPAN_ENABLE=0 only runs the command', async () => {
@@ -164,16 +187,89 @@ test.each([
   [['--', 'no-such-program'], 127, 'no such executable'],
   [['--subscriber', 'otpl', '--', 'node'], 2, 'Did you mean "otlp"?'],
   [['--subscriber', 'console?colour', '--', 'node'], 2, 'has no option "colour"'],
+  [['--subscriber', 'otlp?endpoint=x', '--', 'node'], 2, 'not an http or https URL'],
+  [['--backend', './never.mjs', '--', 'node'], 2, 'never finished starting'],
+  [['--backend', './refuses.mjs', '--', 'node'], 2, 'could not start: no driver'],
   [['--backend', 'webgpu?detail=all', '--', 'node'], 2, 'cannot be "all"'],
   [['--filter', 'kind:x', '--', 'node'], 2, 'unknown kind'],
   [['--per-kernal', '--', 'node'], 2, 'Did you mean --per-kernel?'],
   [[], 2, 'missing required argument'],
 ])('run %j fails with its cause, and leaves an earlier trace alone', async (args, status, cause) => {
-  const cwd = project({ 't.json': 'earlier' });
+  const cwd = project({
+    't.json': 'earlier',
+    'never.mjs': `export default { name: 'n', apiVersion: 1, init() {}, launch: () => new Promise(() => {}) }`,
+    'refuses.mjs': `export default { name: 'r', apiVersion: 1, init() {},
+      async launch() { setInterval(() => {}, 50); throw new Error('no driver'); } }`,
+  });
   const result = await kernspan(['run', '-o', 't.json', ...args], { cwd });
   expect(result).toMatchObject({ status, stderr: expect.stringContaining(cause) });
-  expect(result.stderr).not.toMatch(/^\s+at /m);
+  expect(result.stderr).not.toMatch(/^\s+at |no GPU work/m);
   expect(readFileSync(join(cwd, 't.json'), 'utf8')).toBe('earlier');
+});
+
+test('-o does not overwrite the program', async () => {
+  const cwd = project({ 'app.js': '0' });
+  const result = await kernspan(['run', '-o', 'app.js', '--', 'node', './app.js'], { cwd });
+  expect(result).toMatchObject({ status: 2, stderr: expect.stringContaining('would overwrite app.js') });
+  expect(readFileSync(join(cwd, 'app.js'), 'utf8')).toBe('0');
+});
+
+describe('the closing lines', () => {
+  test('give a command that reads all the rotated files', async () => {
+    const flags = ['--subscriber', 'json?rotateMb=0.01'];
+    const { running, cwd } = run(`for (let i = 0; i < 100; i++) kernel('a')`, { flags });
+    const { stderr } = await running;
+    expect(stderr).toMatch(/^Trace: t.0001.json to t.000\d.json \(\d files\)$/m);
+    const words = /run: kernspan (.*)/.exec(stderr)[1].split(' ');
+    const { stdout } = await kernspan([...words, '--format', 'json'], { cwd });
+    expect(JSON.parse(stdout)).toMatchObject({ complete: true, tasks: { timed: 100 } });
+  });
+
+  test('say that the flight recorder wrote nothing', async () => {
+    const { stderr } = await run(`kernel('a')`, { flags: ['--subscriber', 'json?recordSeconds=9'] }).running;
+    expect(stderr).toMatch(/Nothing triggered the flight recorder, so no trace was written.\n$/);
+  });
+
+  test("name our own file when another writer holds -o's", async () => {
+    const files = { '.t.json.lock': `${process.pid} 0`, 't.json': 'theirs' };
+    const { running } = run(`kernel('a')`, { files });
+    expect((await running).stderr).toContain(`\nTrace: t-${running.child.pid}-0.json\n`);
+  });
+
+  test.skipIf(!existsSync('/dev/full'))('count what a full disk lost, and name no trace', async () => {
+    const { running } = run(`kernel('a'); kernel('b')`, { flags: ['-o', '/dev/full'] });
+    const { status, stderr } = await running;
+    expect([status, stderr.match(/ENOSPC/g).length]).toEqual([0, 1]);
+    // The queue, and three events for each task.
+    expect(stderr).toContain('Events missing from the trace in /dev/full: 7\n');
+    expect(stderr).not.toContain('Trace');
+  });
+});
+
+test.runIf(process.platform === 'linux')('descriptors that the caller opened reach the command', async () => {
+  const cwd = project();
+  const script = `"$0" "$1" run -o t.json -- sh -c 'echo three >&3; echo nine >&9; ls /proc/$$/fd' 3>&1 9>nine.txt`;
+  const { stdout } = await exec('sh', ['-c', script, process.execPath, cli], { cwd });
+  expect(stdout).toBe('three\n0\n1\n2\n3\n9\n');
+  expect(readFileSync(join(cwd, 'nine.txt'), 'utf8')).toBe('nine\n');
+});
+
+test('a program that calls start() itself has each task counted once', async () => {
+  const backend = `export default { name: 'b', apiVersion: 1, init: ({ bus }) => bus.createQueue({ backend: 'b' }).begin('init').end() }`;
+  const { running } = run(`import('kernspan').then(({ start }) => start()).then(() => kernel('a'))`, {
+    flags: ['--subscriber', './count.mjs', '--backend', './b.mjs'],
+    files: { 'b.mjs': backend },
+  });
+  expect((await running).stderr).toContain('saw a,init\n');
+});
+
+test('a relative TMPDIR works for a program that changes folder', async () => {
+  const { running } = run(`process.chdir('sub'); kernel('a')`, {
+    flags: ['--subscriber', './count.mjs'],
+    files: { 'sub/.keep': '', 'tmp/.keep': '' },
+    env: { TMPDIR: 'tmp' },
+  });
+  expect((await running).stderr).toContain('saw a\n');
 });
 
 test('nothing is left in the temporary folder', async () => {

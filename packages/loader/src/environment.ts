@@ -15,11 +15,20 @@ export function isEnabled(): boolean {
   );
 }
 
+/** A process can be started in a folder that has been removed. */
+export function currentFolder(): string {
+  try {
+    return process.cwd();
+  } catch {
+    return '/';
+  }
+}
+
 /** Whether an ancestor already runs these subscribers, and the folder that it resolved them from. */
 export function claimPrimary(subscribers: string): { primary: boolean; project: string } {
   const prefix = `${subscribers}\n`;
   const claimed = process.env[PRIMARY_VARIABLE];
   if (claimed?.startsWith(prefix)) return { primary: false, project: claimed.slice(prefix.length) };
-  process.env[PRIMARY_VARIABLE] = prefix + process.cwd();
-  return { primary: true, project: process.cwd() };
+  process.env[PRIMARY_VARIABLE] = prefix + currentFolder();
+  return { primary: true, project: currentFolder() };
 }

@@ -1,11 +1,12 @@
-import { basename } from 'node:path';
+import { basename, isAbsolute } from 'node:path';
 import { isMainThread, threadId } from 'node:worker_threads';
 import { getBus, type Session, type SetupOptions, setup, type Thread } from '@kernspan/core';
 import { activeSpan } from './active-span';
-import { claimPrimary, isEnabled, SPOOL_VARIABLE } from './environment';
+import { inBackground } from './background';
+import { claimPrimary, currentFolder, isEnabled, SPOOL_VARIABLE } from './environment';
 import { finishAtExit } from './lifetime';
-import { loadPlugins } from './load';
-import { parsePluginList } from './plugin-list';
+import { type Loaded, loadPlugins } from './load';
+import { type PluginSpec, parsePluginList } from './plugin-list';
 import { type Catalog, type Role, resolvePlugins } from './resolve';
 import { spoolSubscriber } from './spool/writer';
 import { warnOnStderr } from './stderr';
@@ -27,23 +28,35 @@ function thisThread(): Thread {
 const then = <T, U>(value: T | Promise<T>, next: (value: T) => U | Promise<U>) =>
   value instanceof Promise ? value.then(next) : next(value);
 
+const RUNNING = Symbol.for('kernspan.running.v1');
+
+/** The plugins that `start` has running in this thread, whichever copy of this package started them. */
+function running(): Set<string> {
+  const bus = getBus() as { [RUNNING]?: Set<string> };
+  bus[RUNNING] ??= new Set();
+  return bus[RUNNING];
+}
+
 /** Starts tracing this thread until it exits. It returns a promise only if a plugin has a top-level `await`. */
 export function start(catalog: Catalog, options: StartOptions = {}): Session | Promise<Session> {
   const { env } = process;
-  const spool = options.subscribers === undefined ? env[SPOOL_VARIABLE] : undefined;
+  const spool = options.subscribers === undefined ? env[SPOOL_VARIABLE] || undefined : undefined;
   const subscriberList = options.subscribers ?? env.KERNSPAN_SUBSCRIBERS ?? '';
   if (!(options.enabled ?? isEnabled())) return setup({ enabled: false });
   const subscriberSpecs = spool ? [] : parsePluginList(subscriberList);
   if (!spool && subscriberSpecs.length === 0) return setup({ enabled: false });
 
   const { primary, project } = spool
-    ? { primary: false, project: process.cwd() }
+    ? { primary: false, project: currentFolder() }
     : claimPrimary(subscriberList);
-  const backendSpecs = parsePluginList(
-    options.backends ?? (env.KERNSPAN_BACKENDS?.trim() || catalog.defaultBackends),
-  );
-  const load = <R extends Role>(specs: typeof backendSpecs, role: R) =>
-    loadPlugins(resolvePlugins(specs, role, catalog, project), role, catalog);
+  const backendList = options.backends ?? (env.KERNSPAN_BACKENDS?.trim() || catalog.defaultBackends);
+  // A program may call `start` under `run` or `register`. Whatever ran twice would count each task twice.
+  const keys: string[] = [];
+  const isNew = (key: string) => !running().has(key) && keys.push(key) > 0;
+  const resolve = (specs: readonly PluginSpec[], role: Role) => resolvePlugins(specs, role, catalog, project);
+  const newSubscribers = resolve(subscriberSpecs, 'subscriber').filter((spec) => isNew(JSON.stringify(spec)));
+  const newBackends = resolve(parsePluginList(backendList), 'backend').filter(({ name }) => isNew(name));
+  const handsOver = spool !== undefined && isNew(SPOOL_VARIABLE);
   const common: SetupOptions = {
     filter: options.filter ?? (env.KERNSPAN_FILTER || undefined),
     thread: thisThread(),
@@ -52,11 +65,24 @@ export function start(catalog: Catalog, options: StartOptions = {}): Session | P
     // Under `run` the warning travels as an event, and is printed once for the whole tree.
     warn: spool ? () => {} : warnOnStderr,
   };
-  return then(load(subscriberSpecs, 'subscriber'), (subscribers) =>
-    then(load(backendSpecs, 'backend'), (backends) => {
-      if (!spool) return finishAtExit(setup({ ...common, subscribers, backends }));
-      const handOver = setup({ ...common, subscribers: [spoolSubscriber(spool, getBus())] });
-      return finishAtExit(setup({ backends }), handOver);
-    }),
-  );
+  const begin = (subscribers: Loaded<'subscriber'>[], backends: Loaded<'backend'>[]): Session => {
+    const handOver = handsOver
+      ? setup({ ...common, subscribers: [spoolSubscriber(spool, getBus())] })
+      : undefined;
+    const session = setup(handOver ? { backends } : { ...common, subscribers, backends });
+    for (const key of keys) running().add(key);
+    const finish: Session['finish'] = (ending) => {
+      for (const key of keys.splice(0)) if (key !== SPOOL_VARIABLE) running().delete(key);
+      return session.finish(ending);
+    };
+    return finishAtExit({ ...session, finish }, handOver);
+  };
+  const load = () =>
+    then(loadPlugins(newSubscribers, 'subscriber', catalog), (subscribers) =>
+      then(loadPlugins(newBackends, 'backend', catalog), (backends) => begin(subscribers, backends)),
+    );
+  // The built-in plugins hold nothing open, and are spared the cost of watching.
+  return [...newSubscribers, ...newBackends].some(({ name }) => isAbsolute(name))
+    ? inBackground(load)
+    : load();
 }

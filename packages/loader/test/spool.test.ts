@@ -45,6 +45,23 @@ test('events cross segments in order, a frame may be huge, and what was read is 
   expect(segments()).toEqual([]);
 });
 
+test('a thread that writes on, faster than it is read, does not hold the reader', async () => {
+  const { directory, bus } = sender();
+  const queue = bus.createQueue({ backend: 'test' });
+  let written = 0;
+  const write = () => {
+    queue.begin(`${written++}`.padEnd(SEGMENT_BYTES / 4, '.')).end();
+    bus.flush();
+  };
+  write();
+  const reader = createBus();
+  const init = ({ on }) => on('task_end', () => written < 20 && write());
+  setup({ bus: reader, subscribers: [{ name: 'prompt', apiVersion: 1, init }] });
+  await readSpool(directory, reader).stop();
+  // The four that fill the segment, and the one that the last of them prompted.
+  expect(written).toBe(5);
+});
+
 test('a frame that a kill cut short is left out, and all before it is read', async () => {
   const { directory, bus, segments } = sender();
   bus.createQueue({ backend: 'test' }).begin('whole').end();

@@ -1,5 +1,5 @@
 import { formatSummary, Summary, terminalStyle } from '@kernspan/analysis/summary';
-import { EVENT_TYPES, type EventType, type Subscriber } from '@kernspan/core';
+import { EVENT_TYPES, type EventType, printable, type Subscriber } from '@kernspan/core';
 import { liveLine } from './live';
 import { createWriter } from './output';
 
@@ -27,6 +27,12 @@ const subscriber: Subscriber<ConsoleOptions> = {
     const summary = new Summary();
     const write = createWriter();
     for (const type of SUMMED) on(type, (event) => summary.add(event));
+    // Another subscriber's losses are not the capture's, so the summary leaves them out.
+    const lostBy = new Map<string, number>();
+    on('diagnostic', ({ subscriber, droppedTasks, lostEvents }) => {
+      const lost = droppedTasks + lostEvents;
+      if (subscriber !== undefined && lost > 0) lostBy.set(subscriber, (lostBy.get(subscriber) ?? 0) + lost);
+    });
     if (options.live) {
       const { width } = terminalStyle('stderr');
       for (const type of EVENT_TYPES) on(type, (event) => write(liveLine(event, width)));
@@ -36,6 +42,11 @@ const subscriber: Subscriber<ConsoleOptions> = {
         const text = formatSummary(summary, { ...terminalStyle('stderr'), top: Math.floor(options.top) });
         if (text) write(`\n${text}`);
         else if (primary) write('kernspan: no GPU work was seen.\n');
+        for (const [name, lost] of lostBy) {
+          write(
+            `Lost     events missing from the output of ${printable(name)}: ${lost.toLocaleString('en-US')}\n`,
+          );
+        }
       },
     };
   },

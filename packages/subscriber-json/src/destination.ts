@@ -2,7 +2,7 @@ import { accessSync, constants, mkdirSync, readdirSync, rmSync, statSync } from 
 import { basename, dirname, join, resolve } from 'node:path';
 import { KernspanError, messageOf } from '@kernspan/core';
 import { claim } from './lock';
-import { startsAsTrace, TraceFile } from './trace-file';
+import { kindOf, TraceFile, type TraceKind } from './trace-file';
 
 export interface DestinationOptions {
   readonly path: string | undefined;
@@ -10,6 +10,7 @@ export interface DestinationOptions {
   readonly primary: boolean;
   /** For numbered files: how many to keep. Undefined for a single file. */
   readonly keep: number | undefined;
+  readonly kind: TraceKind;
 }
 
 function timestampedName(): string {
@@ -19,24 +20,34 @@ function timestampedName(): string {
 
 const exists = (path: string) => statSync(path, { throwIfNoEntry: false });
 
-/** Chooses the names of one writer's files, so that no other writer's are overwritten. */
+/** Chooses the names of one writer's files, so that no other writer's, and no earlier run's numbered ones, are overwritten. */
 export class Destination {
   /** True when the path is another writer's. Then a file is made only once there is work to record. */
   readonly secondary: boolean;
+  /** This run's files that are still kept, oldest first. */
+  readonly files: string[] = [];
+  /** The file that was opened last, or that failed to open. */
+  path: string;
+  private readonly kind: TraceKind;
   private readonly gzip: boolean;
   private readonly extension: string;
   private readonly keep: number | undefined;
   private stem: string;
   private release: (() => void) | undefined;
   private named = false;
+  private number = 0;
+  /** Earlier runs' files of the same kind, oldest first. They are the first to make room. */
+  private earlier: string[] = [];
 
-  constructor({ path, gzip, primary, keep }: DestinationOptions) {
+  constructor({ path, gzip, primary, keep, kind }: DestinationOptions) {
     if (path === '' || /[/\\]$/.test(path ?? '')) {
       throw new KernspanError(`The path "${path}" names no file. Use one such as "out/trace.json".`);
     }
     const full = resolve(path ?? timestampedName() + (gzip ? '.gz' : ''));
     this.gzip = gzip ?? full.endsWith('.gz');
     this.keep = keep;
+    this.kind = kind;
+    this.path = full;
     this.extension = /(\.json)?(\.gz)?$/.exec(full)?.[0] ?? '';
     this.stem = full.slice(0, full.length - this.extension.length);
     this.secondary = this.atStartUp(() => {
@@ -65,15 +76,27 @@ export class Destination {
     }
   }
 
-  pathOf(number: number): string {
-    return `${this.stem}${this.keep ? `.${String(number).padStart(4, '0')}` : ''}${this.extension}`;
+  /** Opens the next file. */
+  open(): TraceFile {
+    if (!this.named) this.settleName();
+    do this.path = this.pathOf(++this.number);
+    while (this.keep && exists(this.path));
+    const file = new TraceFile(this.path, this.gzip);
+    this.files.push(this.path);
+    return file;
   }
 
-  /** Opens a file, numbered from 1, and removes the one that is now too old. */
-  open(number: number): TraceFile {
-    if (!this.named) this.settleName();
-    if (this.keep && number > this.keep) rmSync(this.pathOf(number - this.keep), { force: true });
-    return new TraceFile(this.pathOf(number), this.gzip);
+  /** Removes the oldest files, down to `keep`. */
+  prune(): void {
+    const { earlier, files, keep = 1 } = this;
+    while (earlier.length + files.length > keep) {
+      rmSync((earlier.shift() ?? files.shift()) as string, { force: true });
+    }
+  }
+
+  /** Removes the file just opened, which could not be written, so that it displaces no good one. */
+  discard(): void {
+    if (this.files.at(-1) === this.path) rmSync(this.files.pop() as string, { force: true });
   }
 
   close(): void {
@@ -81,11 +104,16 @@ export class Destination {
     this.release = undefined;
   }
 
+  private pathOf(number: number): string {
+    return `${this.stem}${this.keep ? `.${String(number).padStart(4, '0')}` : ''}${this.extension}`;
+  }
+
   private settleName(): void {
     this.named = true;
     if (!this.secondary) {
-      // As a single file replaces an earlier run's, so does a numbered set.
-      for (const path of this.numberedFiles()) rmSync(path, { force: true });
+      const found = this.numberedFiles();
+      this.number = found.at(-1)?.number ?? 0;
+      this.earlier = found.filter(({ kind }) => kind === this.kind).map(({ path }) => path);
       return;
     }
     const own = `${this.stem}-${process.pid}-${process.getBuiltinModule('node:worker_threads').threadId}`;
@@ -95,13 +123,15 @@ export class Destination {
     }
   }
 
-  private numberedFiles(): string[] {
+  private numberedFiles(): { path: string; number: number; kind: TraceKind | undefined }[] {
     if (!this.keep) return [];
     const folder = dirname(this.stem);
     const numberAt = basename(this.stem).length + 1;
     return readdirSync(folder)
       .map((name) => ({ path: join(folder, name), number: Number.parseInt(name.slice(numberAt), 10) }))
-      .filter(({ path, number }) => path === this.pathOf(number) && startsAsTrace(path))
-      .map(({ path }) => path);
+      .filter(({ path, number }) => path === this.pathOf(number))
+      .map((file) => ({ ...file, kind: kindOf(file.path) }))
+      .filter(({ kind }) => kind)
+      .sort((one, other) => one.number - other.number);
   }
 }

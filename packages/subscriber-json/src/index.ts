@@ -31,6 +31,7 @@ const json: Subscriber<JsonOptions> = {
       gzip,
       primary,
       keep: rotateMb || recordSeconds ? keep : undefined,
+      kind: recordSeconds ? 'dump' : 'stream',
     });
     const writer = recordSeconds
       ? new Recorder(context, destination, {
@@ -41,15 +42,22 @@ const json: Subscriber<JsonOptions> = {
           onDump: (file, cause) => announce(`The flight recorder wrote ${file} after ${cause}.`),
         })
       : new Streaming(context, destination, (rotateMb ?? Number.POSITIVE_INFINITY) * MEGABYTE);
-    return {
+    const hooks = {
       flush: () => writer.flush(),
       finish() {
         writer.finish();
         destination.close();
-        const written = writer instanceof Streaming && writer.path;
-        if (written && path === undefined) announce(`The trace is in ${written}`);
+        const whole = writer instanceof Streaming && !writer.failed && destination.files.length > 0;
+        if (whole && path === undefined) announce(`The trace is in ${destination.path}`);
       },
+      /** For the closing lines of `kernspan run`. It is no part of the plugin interface. */
+      written: () => ({
+        files: destination.files,
+        dumps: writer instanceof Recorder,
+        cutOff: writer instanceof Streaming && writer.failed,
+      }),
     };
+    return hooks;
   },
 };
 

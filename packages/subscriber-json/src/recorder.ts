@@ -34,7 +34,6 @@ export class Recorder {
   private now = Number.NEGATIVE_INFINITY;
   private lastSlowTime = Number.NEGATIVE_INFINITY;
   private cause: string | undefined = undefined;
-  private dumps = 0;
   private sawWork = false;
 
   constructor(
@@ -56,7 +55,7 @@ export class Recorder {
     try {
       this.options.onDump(this.dump(cause), cause);
     } catch (error) {
-      const message = `Cannot write to ${this.destination.pathOf(this.dumps)}: ${messageOf(error)}. The recorder carries on.`;
+      const message = `Cannot write to ${this.destination.path}: ${messageOf(error)}. The recorder carries on.`;
       this.context.report({ code: 'write_failed', message });
     }
   }
@@ -111,12 +110,19 @@ export class Recorder {
   private dump(cause: string): string {
     this.store(true);
     const start = this.segments[0]?.position ?? this.position;
-    const file = this.destination.open(++this.dumps);
+    const { destination } = this;
+    const file = destination.open();
     const opening = header(this.context.origin, newTraceId(), 1) + line(metadata('kernspan_dump', { cause }));
-    file.write(Buffer.from(opening));
-    if (this.ring.holds(start)) for (const bytes of this.ring.from(start)) file.write(bytes);
+    try {
+      file.write(Buffer.from(opening));
+      if (this.ring.holds(start)) for (const bytes of this.ring.from(start)) file.write(bytes);
+    } catch (error) {
+      destination.discard();
+      throw error;
+    }
     file.write(Buffer.from(footer(false)));
     file.close();
-    return this.destination.pathOf(this.dumps);
+    destination.prune();
+    return destination.path;
   }
 }

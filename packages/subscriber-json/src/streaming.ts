@@ -32,15 +32,14 @@ export class Streaming {
     this.chunkBytes = Math.min(CHUNK_BYTES, maxFileBytes / 16);
     this.startPart();
     if (!destination.secondary) {
-      this.file = destination.atStartUp(() => destination.open(1));
+      this.file = destination.atStartUp(() => this.open());
       this.drain(false);
     }
     this.encoder.listen(context.on, (event) => this.afterEvent(event));
   }
 
-  /** The newest file, if there is one. */
-  get path(): string | undefined {
-    return this.file && this.destination.pathOf(this.part);
+  get failed(): boolean {
+    return this.failure !== undefined;
   }
 
   flush(): void {
@@ -58,6 +57,12 @@ export class Streaming {
     if (this.encoder.out.length >= this.chunkBytes) this.drain(false);
   }
 
+  private open(): TraceFile {
+    const file = this.destination.open();
+    this.destination.prune();
+    return file;
+  }
+
   private startPart(): void {
     this.encoder.out.text(header(this.context.origin, this.traceId, this.part));
   }
@@ -70,10 +75,10 @@ export class Streaming {
         return;
       } catch (error) {
         // Writing on after a gap would make a file that looks whole, so this one stays cut off.
-        this.failure = `Cannot write to ${this.destination.pathOf(this.part)}: ${messageOf(error)}. The trace ends there; later events are lost.`;
-        this.reportLoss(this.failure);
+        this.failure = `Cannot write to ${this.destination.path}: ${messageOf(error)}. The trace ends there; later events are lost`;
+        this.reportLoss(`${this.failure} (${this.buffered} so far).`);
       }
-    } else if (this.buffered > 0) this.reportLoss(this.failure);
+    } else if (this.buffered > 0) this.reportLoss(`${this.failure}.`);
   }
 
   private reportLoss(message: string): void {
@@ -85,7 +90,7 @@ export class Streaming {
 
   private write(last: boolean): void {
     const { encoder } = this;
-    this.file ??= this.destination.open(this.part);
+    this.file ??= this.open();
     const full = this.file.size + encoder.out.length + 2 * this.chunkBytes > this.maxFileBytes;
     encoder.catchUp(last || full);
     if (last || full) encoder.out.text(footer(last));
@@ -93,7 +98,8 @@ export class Streaming {
     if (last || full) this.file.close();
     if (last || !full) return;
     this.buffered = 0;
-    this.file = this.destination.open(++this.part);
+    this.file = this.open();
+    this.part++;
     encoder.startSegment();
     this.startPart();
     this.file.write(encoder.out.take());

@@ -1,4 +1,4 @@
-import { closeSync, fstatSync, ftruncateSync, openSync, readSync, writeSync } from 'node:fs';
+import { closeSync, fstatSync, ftruncateSync, openSync, readSync, statSync, writeSync } from 'node:fs';
 import { GzipStream } from './gzip';
 
 const NOTHING = new Uint8Array(0);
@@ -59,10 +59,13 @@ export class TraceFile {
   }
 }
 
-/** Whether a file is one of ours, and so may be removed to make way for a new run's. */
-export function startsAsTrace(path: string): boolean {
+export type TraceKind = 'stream' | 'dump';
+
+/** Undefined for a file that is not one of ours. */
+export function kindOf(path: string): TraceKind | undefined {
   let start = Buffer.alloc(512);
   try {
+    if (!statSync(path).isFile()) return undefined;
     const fd = openSync(path, 'r');
     try {
       start = start.subarray(0, readSync(fd, start));
@@ -72,7 +75,9 @@ export function startsAsTrace(path: string): boolean {
     const { gunzipSync, constants } = process.getBuiltinModule('node:zlib');
     if (start[0] === 0x1f) start = gunzipSync(start, { finishFlush: constants.Z_SYNC_FLUSH });
   } catch {
-    return false;
+    return undefined;
   }
-  return start.toString().startsWith('[\n{"name":"kernspan",');
+  const text = start.toString();
+  if (!text.startsWith('[\n{"name":"kernspan",')) return undefined;
+  return text.includes('\n{"name":"kernspan_dump",') ? 'dump' : 'stream';
 }

@@ -89,15 +89,23 @@ describe('rotation', () => {
     });
   });
 
-  test("a new run replaces the earlier run's files, and no others", async () => {
-    const folder = project({ 'trace.0099.json': '["not ours"]' });
-    for (const tasks of [200, 1]) {
-      const { queue, finish } = start({ rotateMb: 0.01 }, { folder });
-      const q = queue();
-      for (let index = 0; index < tasks; index++) kernel(q, 'k', index * 100);
+  test('a new run numbers on, and makes room by removing only the oldest rotated files', async () => {
+    const folder = project({ 'trace.0003.json': '["not ours"]' });
+    const kept = [];
+    for (const options of [{ recordSeconds: 5 }, ...Array(3).fill({ rotateMb: 1 })]) {
+      const { bus, queue, finish } = start({ ...options, keep: 2 }, { folder });
+      kernel(queue(), 'k', 0);
+      bus.snapshot();
       await finish();
+      kept.push(filesIn(folder).map((name) => Number(name.split('.')[1])));
     }
-    expect(filesIn(folder)).toEqual(['trace.0001.json', 'trace.0099.json']);
+    expect(kept).toEqual([
+      [1, 3],
+      [1, 2, 3],
+      [1, 2, 3, 4],
+      [1, 3, 4, 5],
+    ]);
+    expect(readFileSync(join(folder, 'trace.0003.json'), 'utf8')).toBe('["not ours"]');
   });
 });
 
@@ -151,6 +159,21 @@ describe('the flight recorder', () => {
     expect((await read(path)).results.at(-1).name).toBe('k9000');
   });
 
+  test.each(['trace.json', 'trace.json.gz'])(
+    "a restarted service keeps its crashes' dumps in %s",
+    async (path) => {
+      const folder = project();
+      for (const name of ['first', 'second', 'third']) {
+        const { bus, queue, finish } = start({ path, recordSeconds: 5, keep: 2 }, { folder });
+        kernel(queue(), name, 0);
+        bus.report({ code: 'uncaught_error', level: 'error', message: name });
+        await finish();
+      }
+      const dumps = await Promise.all(pathsIn(folder).map((file) => read(file)));
+      expect(dumps.map(({ results }) => results[0].name)).toEqual(['second', 'third']);
+    },
+  );
+
   test('a slow task makes one dump for its window, even if the program never yields', async () => {
     const { queue, finish, folder } = start({ recordSeconds: 60, recordMb: 0.1, slowMs: 2 });
     const q = queue();
@@ -196,14 +219,17 @@ describe('the flight recorder', () => {
     expect((await read(path)).results[0].name).toBe('before');
   });
 
-  test('an uncaught error makes a dump, and the exit status stays', async () => {
+  test.each([
+    ['', 1],
+    ["process.on('uncaughtException', () => setImmediate(() => process.exit(3)));", 3],
+  ])('an uncaught error makes a dump, and the exit status stays %s', async (handler, status) => {
     const cwd = project({
       'app.mjs': `import { getBus } from '@kernspan/core';
         getBus().createQueue({ backend: 'test' }).begin('last words').end();
-        throw new Error('boom');`,
+        ${handler} throw new Error('boom');`,
     });
     const env = { KERNSPAN_SUBSCRIBERS: 'json?path=trace.json&recordSeconds=30' };
-    expect((await node(['--import', 'kernspan/register', 'app.mjs'], { cwd, env })).status).toBe(1);
+    expect((await node(['--import', 'kernspan/register', 'app.mjs'], { cwd, env })).status).toBe(status);
     const { events } = await read(join(cwd, 'trace.0001.json'));
     expect(events.map(({ name, code }) => code ?? name).slice(1)).toEqual([
       'last words',

@@ -1,10 +1,10 @@
-import { existsSync } from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
 import { type Backend, type Bus, printable, type Subscriber, setup } from '@kernspan/core';
-import { loadPlugins, type PluginSpec, warnOnStderr } from '@kernspan/loader';
+import { type Loaded, loadPlugins, warnOnStderr } from '@kernspan/loader';
 import { catalog } from '../catalog';
 import type { CaptureFlags } from './flags';
 import { resolveLists } from './plugins';
+import { shellWord, Trace, withTrace } from './trace';
 
 export interface Capture {
   readonly bus: Bus;
@@ -16,29 +16,13 @@ export interface Capture {
   abort(): void;
 }
 
-function newTracePath(extension: string): string {
-  const stamp = new Date()
-    .toISOString()
-    .replace(/[-:]|\..*/g, '')
-    .replace('T', '-');
-  return `kernspan-${stamp}-${process.pid}.${extension}`;
-}
-
-/** A `json` entry without a path configures the trace itself. With one, it is the trace unless `-o` names another. */
-function withTrace(specs: readonly PluginSpec[], output: string | undefined) {
-  const entries = specs.filter(({ name }) => name === 'json');
-  const entry =
-    entries.find(({ options }) => options.path === undefined || options.path === output) ??
-    (output === undefined ? entries[0] : undefined);
-  const options = entry?.options ?? {};
-  const gzip = /^(|1|true)$/i.test(options.gzip ?? 'false');
-  const path = output ?? options.path ?? newTracePath(gzip ? 'json.gz' : 'json');
-  const trace = { name: 'json', options: { ...options, path } };
-  return { path, specs: [trace, ...specs.filter((spec) => spec !== entry)] };
-}
-
-const shellWord = (text: string) =>
-  /^[\w@%+:,./][\w@%+=:,./-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+/** Keeps `console` from saying that there was no work, since `finish` says it with the likely reasons. */
+const quietWhenEmpty = ([plugin, options]: Loaded<'subscriber'>): Loaded<'subscriber'> => [
+  plugin.name === 'console'
+    ? { ...plugin, init: (context) => plugin.init({ ...context, primary: false }) }
+    : plugin,
+  options,
+];
 
 /** Starts the subscribers of `run` or `browse` in this process, and then `backends`. */
 export async function startCapture(flags: CaptureFlags, backends: readonly Backend[] = []): Promise<Capture> {
@@ -56,11 +40,15 @@ export async function startCapture(flags: CaptureFlags, backends: readonly Backe
         sawWork ||= kind !== 'frame';
       }),
   };
-  const subscribers = [...(await loadPlugins(specs, 'subscriber', catalog)), witness];
+  const [first, ...others] = await loadPlugins(specs, 'subscriber', catalog);
+  const [json, options] = first as Loaded<'subscriber'>;
+  const trace = new Trace(json, path);
+  const subscribers = [[trace.subscriber, options] as const, ...others.map(quietWhenEmpty), witness];
   const session = setup({ subscribers, backends, filter, warn: warnOnStderr });
   const abort = () => void session.finish({ abrupt: true });
   process.on('exit', abort);
   await session.ready;
+  trace.open();
 
   return {
     bus: session.bus,
@@ -70,11 +58,7 @@ export async function startCapture(flags: CaptureFlags, backends: readonly Backe
       await session.finish();
       if (!sawWork)
         warnOnStderr(filter ? `No task passed the filter ${printable(shellWord(filter))}.` : whyNoWork);
-      if (!existsSync(path)) return;
-      warnOnStderr(`Trace: ${printable(path)}`);
-      warnOnStderr(
-        `Open it at https://ui.perfetto.dev, or run: kernspan report ${printable(shellWord(path))}`,
-      );
+      for (const line of trace.closingLines()) warnOnStderr(line);
     },
   };
 }

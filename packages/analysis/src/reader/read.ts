@@ -47,8 +47,10 @@ async function arrange(parts: Part[]): Promise<void> {
     const before = parts[index - 1];
     if (!header || !before?.header) continue;
     if (header.id !== before.header.id) {
+      const together = parts.filter((part) => part.header?.id === header.id);
+      const hint = together.length > 1 ? `, such as ${together[0]?.name} to ${together.at(-1)?.name}` : '';
       throw new KernspanError(
-        `${before.name} and ${name} are different traces. Give one trace at a time, or the rotated files of one.`,
+        `${before.name} and ${name} are different traces. Give one trace at a time, or the rotated files of one${hint}.`,
       );
     }
     if (header.part === before.header.part) {

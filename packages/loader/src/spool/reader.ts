@@ -1,4 +1,4 @@
-import { closeSync, openSync, readdirSync, readSync, rmSync } from 'node:fs';
+import { closeSync, existsSync, openSync, readdirSync, readSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate, setTimeout } from 'node:timers/promises';
 import { type Bus, messageOf } from '@kernspan/core';
@@ -39,6 +39,7 @@ class Stream {
   saidGoodbye = false;
   private segment = 0;
   private position = 0;
+  private lastSegment = Number.POSITIVE_INFINITY;
   // A process in another PID namespace is never seen alive, and must not be taken for dead.
   private seenAlive = false;
 
@@ -47,6 +48,12 @@ class Stream {
     readonly pid: number,
     readonly receiver: Receiver,
   ) {}
+
+  /** Reads no segment that is begun after this, so that a thread that writes on cannot hold the run for ever. */
+  limit(): void {
+    this.lastSegment = this.segment;
+    while (existsSync(layout.segmentName(this.path, this.lastSegment + 1))) this.lastSegment++;
+  }
 
   /** Publishes some whole frames, and says whether there were any. */
   read(scratch: Buffer): boolean {
@@ -67,6 +74,7 @@ class Stream {
     this.seenAlive ||= alive;
     if (this.finished || this.position >= layout.SEGMENT_BYTES) {
       rmSync(file, { force: true });
+      this.finished ||= this.segment >= this.lastSegment;
       this.segment++;
       this.position = 0;
     }
@@ -118,14 +126,18 @@ export function readSpool(directory: string, bus: Bus): { stop(): Promise<void> 
     return progressed;
   };
   const pump = async () => {
-    for (;;) {
-      const isLastLook = stopping;
-      discover();
+    const readAndFlush = () => {
       const progressed = readEach();
       bus.flush();
-      if (isLastLook && !progressed) return;
-      await (progressed || stopping ? setImmediate() : setTimeout(IDLE_MS));
+      return progressed;
+    };
+    while (!stopping) {
+      discover();
+      await (readAndFlush() ? setImmediate() : setTimeout(IDLE_MS));
     }
+    discover();
+    for (const stream of streams.values()) stream.limit();
+    while (readAndFlush()) await setImmediate();
   };
   const pumping = pump()
     .catch((error: unknown) => {

@@ -1,9 +1,9 @@
-import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { replay } from '@kernspan/analysis/reader';
 import { KernspanError, printable } from '@kernspan/core';
 import { loadPlugins, type PluginSpec } from '@kernspan/loader';
 import { resolveLists } from '../../capture/plugins';
+import { findSameFile } from '../../capture/same-file';
 import { catalog } from '../../catalog';
 import { createProgress } from '../../progress';
 
@@ -11,21 +11,17 @@ import { createProgress } from '../../progress';
 const patient = (spec: PluginSpec): PluginSpec =>
   spec.name === 'otlp' ? { ...spec, options: { whenFull: 'wait', ...spec.options } } : spec;
 
-function identity(path: string): string | undefined {
-  const stats = statSync(path, { bigint: true, throwIfNoEntry: false });
-  return stats?.isFile() ? `${stats.dev} ${stats.ino}` : undefined;
-}
-
 function refuseToOverwrite(files: readonly string[], { name, options }: PluginSpec): void {
   const { path, rotateMb, recordSeconds } = options;
   if (name !== 'json' || !path) return;
-  const target = identity(path);
   const unnumbered = (file: string) => resolve(file).replace(/\.\d{4,}((\.json)?(\.gz)?)$/, '$1');
-  const victim = files.find((file) =>
-    rotateMb || recordSeconds ? unnumbered(file) === resolve(path) : target && identity(file) === target,
-  );
-  if (victim)
-    throw new KernspanError(`"json" would overwrite ${victim} while it is read. Give it another path.`);
+  const victim =
+    rotateMb || recordSeconds
+      ? files.find((file) => unnumbered(file) === resolve(path))
+      : findSameFile(path, files);
+  if (!victim) return;
+  const what = victim === '-' ? 'the standard input' : victim;
+  throw new KernspanError(`"json" would overwrite ${what} while it is read. Give it another path.`);
 }
 
 export async function replayFiles(files: readonly string[], lists: readonly string[]): Promise<void> {

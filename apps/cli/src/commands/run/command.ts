@@ -1,8 +1,10 @@
+import { existsSync } from 'node:fs';
 import { constants } from 'node:os';
 import { messageOf, printable } from '@kernspan/core';
 import { warnOnStderr } from '@kernspan/loader';
 import spawn from 'cross-spawn';
 import which from 'which';
+import { inheritedDescriptors } from './descriptors';
 import { GroupWitness } from './group-witness';
 
 const SIGNALS: readonly NodeJS.Signals[] =
@@ -12,6 +14,9 @@ const SIGNALS: readonly NodeJS.Signals[] =
 
 /** A signal that reaches us this soon after the command ended is the one that ended it. */
 const SAME_SIGNAL_MS = 500;
+
+// As the module loads, before a plugin or the trace has opened anything.
+const stdio = inheritedDescriptors();
 
 export interface Outcome {
   readonly status: number | null;
@@ -30,19 +35,22 @@ export function runCommand(
 ): Promise<Outcome> {
   // Node makes a pipe non-blocking when it first opens it, which the command would share. Spawning undoes that.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
-  const witness = new GroupWitness();
+  // A subscriber, such as the flight recorder, may have claimed a signal. It cannot claim the two that stop a program.
+  const claimed = SIGNALS.filter(
+    (signal) => signal !== 'SIGINT' && signal !== 'SIGTERM' && process.listenerCount(signal) > 0,
+  );
+  const witness = new GroupWitness(claimed);
   let endedAt = Number.POSITIVE_INFINITY;
   const interrupted = new Promise<void>((interrupt) => {
     for (const signal of SIGNALS) {
-      // A subscriber, such as the flight recorder, has claimed this one.
-      if (signal.startsWith('SIGUSR') && process.listenerCount(signal) > 0) continue;
+      if (claimed.includes(signal)) continue;
       process.on(signal, async () => {
         if (performance.now() - endedAt > SAME_SIGNAL_MS) interrupt();
         else if (!(await witness.alsoGotTheSignal())) child.kill(signal);
       });
     }
   });
-  const child = spawn(command, args, { env, stdio: 'inherit' });
+  const child = spawn(command, args, { env, stdio });
   return new Promise((resolve) => {
     const end = (status: number | null, signal: NodeJS.Signals | null) => {
       endedAt = performance.now();
@@ -62,6 +70,8 @@ export async function exitLike({ status, signal }: Outcome): Promise<never> {
   if (!signal) return process.exit(status);
   // Removing the last listener restores the default action, also for a signal that Node ignores.
   if (signal !== 'SIGKILL') process.on(signal, () => {}).removeAllListeners(signal);
+  // No file can be made there, so a core dump of ours cannot replace the command's.
+  if (process.platform === 'linux' && existsSync('/proc')) process.chdir('/proc');
   process.kill(process.pid, signal);
   return process.exit(128 + constants.signals[signal]);
 }

@@ -5,7 +5,12 @@ import { spawn } from 'node:child_process';
  * Node does not say who sent a signal, so an idle `cat` stands in the group: if it died too, the signal was for all.
  */
 export class GroupWitness {
-  private ask = this.post();
+  private ask: () => Promise<boolean>;
+
+  /** Nobody asks about the `ignored` signals, so a death by one would be taken for the next signal's doing. */
+  constructor(private readonly ignored: readonly NodeJS.Signals[]) {
+    this.ask = this.post();
+  }
 
   async alsoGotTheSignal(): Promise<boolean> {
     const { ask } = this;
@@ -18,7 +23,10 @@ export class GroupWitness {
     // A Windows console sends Ctrl-C to every process on it.
     if (process.platform === 'win32') return async () => true;
     // It ends by itself when this process does, and its input closes.
-    const cat = spawn('/bin/sh', ['-c', 'ulimit -c 0; exec cat'], { stdio: ['pipe', 'pipe', 'ignore'] });
+    const traps = this.ignored.map((signal) => `trap '' ${signal.slice('SIG'.length)};`).join(' ');
+    const cat = spawn('/bin/sh', ['-c', `${traps} ulimit -c 0; exec cat`], {
+      stdio: ['pipe', 'pipe', 'ignore'],
+    });
     const death = new Promise<boolean>((resolve) => {
       cat.on('exit', (_, signal) => resolve(signal !== null)).on('error', () => resolve(false));
     });

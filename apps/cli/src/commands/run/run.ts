@@ -1,12 +1,13 @@
 import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { isAbsolute, join } from 'node:path';
+import { isAbsolute, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { type Backend, KernspanError, messageOf, printable, resolveOptions } from '@kernspan/core';
 import * as loader from '@kernspan/loader';
 import { startCapture } from '../../capture';
 import type { CaptureFlags } from '../../capture/flags';
 import { resolveLists } from '../../capture/plugins';
+import { findSameFile } from '../../capture/same-file';
 import { containStrayErrors } from '../../capture/stray-errors';
 import { catalog } from '../../catalog';
 import { exitLike, findCommand, runCommand } from './command';
@@ -21,7 +22,7 @@ type Environment = Record<string, string | undefined>;
 /** A folder that only this user can enter, removed by the returned function or at exit. */
 function privateFolder(): [path: string, remove: () => void] {
   try {
-    const path = mkdtempSync(join(tmpdir(), 'kernspan-'));
+    const path = mkdtempSync(resolve(tmpdir(), 'kernspan-'));
     const remove = () => rmSync(path, { recursive: true, force: true, maxRetries: 3 });
     process.on('exit', remove);
     return [path, remove];
@@ -56,9 +57,18 @@ function launcher([backend, given]: loader.Loaded<'backend'>, env: Environment, 
   };
 }
 
+/** A slip such as `-o app.js -- node app.js` must not cost the program. */
+function refuseToOverwrite(output: string | undefined, words: readonly string[]): void {
+  if (output === undefined || /\.(json|gz)$/.test(output) || !findSameFile(output, words)) return;
+  throw new KernspanError(
+    `The trace would overwrite ${output}, which the command names. Give -o another path.`,
+  );
+}
+
 export async function run([command = '', ...args]: readonly string[], flags: RunFlags): Promise<void> {
   // First, so that a mistyped command does not cost an earlier trace at the same path.
-  if (!findCommand(command)) {
+  const executable = findCommand(command);
+  if (!executable) {
     loader.warnOnStderr(
       `kernspan: cannot run "${printable(command)}": no such executable. Check its name and PATH.`,
     );
@@ -66,6 +76,7 @@ export async function run([command = '', ...args]: readonly string[], flags: Run
   }
   if (!loader.isEnabled()) return exitLike(await runCommand(command, args, process.env));
 
+  refuseToOverwrite(flags.output, [executable, ...args]);
   const defaults = process.env.KERNSPAN_BACKENDS?.trim() || catalog.defaultBackends;
   const perKernel = flags.perKernel ? 'webgpu?detail=kernel' : undefined;
   const specs = resolveLists([defaults, ...(flags.backend ?? []), perKernel], 'backend');
