@@ -241,7 +241,7 @@ describe('the closing lines', () => {
     const { status, stderr } = await running;
     expect([status, stderr.match(/ENOSPC/g).length]).toEqual([0, 1]);
     // The queue, and three events for each task.
-    expect(stderr).toContain('Events missing from the trace in /dev/full: 7\n');
+    expect(stderr).toContain('events missing from the output of json: 7\n');
     expect(stderr).not.toContain('Trace');
   });
 });
@@ -250,7 +250,13 @@ test.runIf(process.platform === 'linux')('descriptors that the caller opened rea
   const cwd = project();
   const script = `"$0" "$1" run -o t.json -- sh -c 'echo three >&3; echo nine >&9; ls /proc/$$/fd' 3>&1 9>nine.txt`;
   const { stdout } = await exec('sh', ['-c', script, process.execPath, cli], { cwd });
-  expect(stdout).toBe('three\n0\n1\n2\n3\n9\n');
+  // A high number is one that the test's own caller left open.
+  expect(
+    stdout
+      .split(/\s/)
+      .filter((word) => !(word > 15))
+      .join(' '),
+  ).toBe('three 0 1 2 3 9 ');
   expect(readFileSync(join(cwd, 'nine.txt'), 'utf8')).toBe('nine\n');
 });
 
