@@ -109,6 +109,8 @@ describe('the end of the program', () => {
     ['process.removeAllListeners("exit"); process.exit(4)', 4],
     ['process.removeAllListeners(); setImmediate(() => process.exit(4))', 4],
     ['process.removeAllListeners()', 0],
+    ['process.on("exit", () => process.exit(5)); process.exit(4)', 5],
+    ['process.on("exit", () => { throw new Error("mine") }); setImmediate(() => process.exit(4))', 4],
     ['throw new Error("mine")', 1],
     ['Promise.reject(new Error("mine"))', 1],
   ])('%s keeps its status, and subscribers finish', async (ending, status) => {
@@ -129,6 +131,14 @@ describe('the end of the program', () => {
       stdout: '3\n',
       stderr: 'saw late1,late2\ndone\n',
     });
+  });
+
+  test('an asynchronous finish is awaited after a beforeExit listener that only prints', async () => {
+    const files = {
+      'app.cjs': `process.on('beforeExit', () => console.log('idle'))`,
+      'slow.mjs': slow(`await new Promise((r) => setTimeout(r, 20)); console.error('done')`, 60_000),
+    };
+    expect(await register(files, './slow.mjs')).toMatchObject({ stdout: 'idle\n', stderr: 'done\n' });
   });
 
   test('work that beforeExit starts on the thread pool runs to its end, and is traced', async () => {
@@ -180,6 +190,11 @@ describe('the end of the program', () => {
     const { status, stderr } = await register(files, './slow.mjs,./count.mjs');
     expect(status).toBe(5);
     expect(stderr).toMatch(/^saw a\n.*"slow" did not finish within 50 ms/);
+  });
+
+  test('the summary is printed for a program that froze the global object', async () => {
+    const { stderr } = await register({ 'app.cjs': `${APP} Object.freeze(globalThis)` }, 'console');
+    expect(stderr).toMatch(/^\nKernel.*\na +1 /);
   });
 
   test('no signal listener is added', async () => {

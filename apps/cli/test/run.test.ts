@@ -269,6 +269,15 @@ test('a program that calls start() itself has each task counted once', async () 
   expect((await running).stderr).toContain('saw a,init\n');
 });
 
+test("a program's stubs of node:fs see no call of ours, and its unreferenced timers do not fire", async () => {
+  const app = `const fs = require('fs');
+    for (const name of ['openSync', 'writevSync', 'existsSync', 'closeSync']) fs[name] = () => { process.exitCode = 8; };
+    setImmediate(() => { process.exitCode = 9; }).unref();
+    kernel('a');`;
+  const { status, stderr } = await run(app, { flags: ['--subscriber', './count.mjs'] }).running;
+  expect({ status, stderr }).toEqual({ status: 0, stderr: expect.stringContaining('saw a\n') });
+});
+
 test('a relative TMPDIR works for a program that changes folder', async () => {
   const { running } = run(`process.chdir('sub'); kernel('a')`, {
     flags: ['--subscriber', './count.mjs'],

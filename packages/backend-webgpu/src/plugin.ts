@@ -41,7 +41,8 @@ export function createBackend(findMore?: (tracer: Tracer) => void): Backend<WebG
         finish({ abrupt }) {
           tracer.publishBacklogs();
           if (--tracer.users > 0) return abrupt ? undefined : tracer.drain();
-          delete shared[SHARED];
+          // Unlike `delete`, this does not throw if the program has frozen the global object.
+          Reflect.deleteProperty(shared, SHARED);
           return tracer.finish(abrupt);
         },
       };

@@ -17,14 +17,14 @@ type Listener = (...values: never[]) => void;
 const emitter: NodeJS.EventEmitter = process;
 
 /** Our listeners, each with what puts it back. */
-const kept = new Map<unknown, () => void>();
+const kept = new Map<unknown, { attach(): void; atOnce: boolean }>();
 
-function onRemoved(event: string, listener: unknown): void {
-  const attach = kept.get(listener);
-  if (!attach) return;
+function onRemoved(_: string, listener: unknown): void {
+  const entry = kept.get(listener);
+  if (!entry) return;
   // Now for an exit that follows at once, and later for a call that clears every event.
-  if (event === 'exit') attach();
-  queueMicrotask(attach);
+  if (entry.atOnce) entry.attach();
+  queueMicrotask(entry.attach);
 }
 
 /** Listens on `process`, also after a `removeAllListeners`. Returns what stops it. */
@@ -35,7 +35,8 @@ function listen(event: string, listener: Listener, add: 'on' | 'prependListener'
     if (!emitter.listeners(event).includes(ours)) emitter[add](event, ours);
     if (!emitter.listeners('removeListener').includes(onRemoved)) emitter.on('removeListener', onRemoved);
   };
-  kept.set(ours, attach);
+  // One put back at the front would upset the loop that is removing them.
+  kept.set(ours, { attach, atOnce: add === 'on' });
   attach();
   return () => {
     kept.delete(ours);
@@ -50,6 +51,13 @@ function exitIfHeld(): void {
   setTimeout(() => process.exit(), FLUSH_INTERVAL_MS).unref();
 }
 
+/** Work that may be over within one turn of the loop. */
+const briefWork = () =>
+  process.getActiveResourcesInfo().filter((type) => /Timeout|Immediate|Req/.test(type)).length;
+
+const programsListeners = () =>
+  emitter.rawListeners('beforeExit').filter((each) => !(OURS in each)) as (() => void)[];
+
 /**
  * Finishes while the event loop can still run, unless the program's own `beforeExit` gives it more to do.
  * Work on the thread pool shows in no list, so the loop is given one more turn, with the program's listeners taken
@@ -58,7 +66,7 @@ function exitIfHeld(): void {
 function finishWhenIdle(finish: () => Promise<void>): () => void {
   let probe: NodeJS.Immediate | undefined;
   const giveOneTurn = () => {
-    const hidden = emitter.rawListeners('beforeExit').filter((each) => !(OURS in each)) as (() => void)[];
+    const hidden = programsListeners();
     for (const listener of hidden) emitter.off('beforeExit', listener);
     const restore = () => {
       probe = undefined;
@@ -68,15 +76,17 @@ function finishWhenIdle(finish: () => Promise<void>): () => void {
       probe = setImmediate(restore).unref();
     });
   };
+  const conclude = () => void finish().then(exitIfHeld);
   const onIdle = () => {
     if (probe) {
       clearImmediate(probe);
-      void finish().then(exitIfHeld);
-      return;
+      return conclude();
     }
-    const resourcesWhenIdle = process.getActiveResourcesInfo().length;
-    // One tick on, so that another session does not take our turn for the program's work.
-    const decide = () => process.getActiveResourcesInfo().length > resourcesWhenIdle || nextTick(giveOneTurn);
+    // A turn is spent only where it must be, since it can fire a timer that the program has unreferenced.
+    const next = programsListeners().length > 0 ? giveOneTurn : conclude;
+    const workWhenIdle = briefWork();
+    // One tick on, so that another session does not take our doings for the program's work.
+    const decide = () => briefWork() > workWhenIdle || nextTick(next);
     // After the other listeners, and after the promise jobs that they start.
     queueMicrotask(() => nextTick(decide));
   };
@@ -93,25 +103,37 @@ export function finishAtExit(session: Session, last?: Session): Session {
   const flusher = setInterval(() => bus.flush(), FLUSH_INTERVAL_MS).unref();
   const reportUncaught = (message: string) => bus.report({ code: 'uncaught_error', level: 'error', message });
   let handled: { message: string; time: number } | undefined;
+  let exiting = false;
+  const finishNow = () => {
+    void session.finish({ abrupt: true });
+    void last?.finish({ abrupt: true });
+  };
   const onUncaught = (error: unknown) => {
     const message = messageOf(error);
     const fatal =
       process.listenerCount('uncaughtException') === 0 && !process.hasUncaughtExceptionCaptureCallback();
     handled = fatal ? undefined : { message, time: bus.now() };
     if (fatal) reportUncaught(message);
+    if (exiting) finishNow();
   };
-  const onExit = (status: number) => {
+  // An `exit` listener of the program's that throws, or calls `process.exit`, keeps our last one from running.
+  const beforeOthersExit = (status: number) => {
+    exiting = true;
     if (status && handled && bus.now() - handled.time < SHUTDOWN_NS) reportUncaught(handled.message);
-    void session.finish({ abrupt: true });
-    void last?.finish({ abrupt: true });
+    const reallyExit = Reflect.get(process, 'reallyExit');
+    Reflect.set(process, 'reallyExit', (code: number) => {
+      finishNow();
+      reallyExit.call(process, code);
+    });
   };
   // The program's own `exit` listeners may still publish, so ours keeps moving behind them: removed, it comes back last.
   const keepLast = (event: string | symbol, listener: object) => {
-    if (event === 'exit' && !(OURS in listener)) queueMicrotask(() => process.off('exit', onExit));
+    if (event === 'exit' && !(OURS in listener)) queueMicrotask(() => process.off('exit', finishNow));
   };
   const stops = [
     listen('uncaughtExceptionMonitor', onUncaught),
-    listen('exit', onExit),
+    listen('exit', beforeOthersExit, 'prependListener'),
+    listen('exit', finishNow),
     listen('newListener', keepLast),
   ];
   const stopWatching = finishWhenIdle(() => finish());

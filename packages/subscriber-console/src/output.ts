@@ -9,13 +9,16 @@ export function createWriter(): (text: string) => void {
   // Not an import, so that the same file works in a browser.
   const fs = globalThis.process?.getBuiltinModule?.('node:fs');
   if (!fs) return (text) => console.log('%s', text.trimEnd());
+  // Kept from the start, because a program may replace or freeze them.
+  const { writeSync } = fs;
+  const utf8 = new TextEncoder();
   let patience = PATIENCE_MS;
   let closed = false;
   return (text) => {
-    let bytes = new TextEncoder().encode(text);
+    let bytes = utf8.encode(text);
     while (bytes.length && !closed) {
       try {
-        bytes = bytes.subarray(fs.writeSync(2, bytes));
+        bytes = bytes.subarray(writeSync(2, bytes));
       } catch (error) {
         const { code } = error as NodeJS.ErrnoException;
         closed = code === 'EPIPE';

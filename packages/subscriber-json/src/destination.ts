@@ -1,8 +1,11 @@
-import { accessSync, constants, mkdirSync, readdirSync, rmSync, statSync } from 'node:fs';
+import fs from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { KernspanError, messageOf } from '@kernspan/core';
 import { claim } from './lock';
 import { kindOf, TraceFile, type TraceKind } from './trace-file';
+
+// Kept from the start, because a program's tests may replace them.
+const { accessSync, constants, mkdirSync, readdirSync, rmSync, statSync } = fs;
 
 export interface DestinationOptions {
   readonly path: string | undefined;

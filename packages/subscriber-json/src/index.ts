@@ -1,9 +1,12 @@
-import { writeSync } from 'node:fs';
+import fs from 'node:fs';
 import { printable, type Subscriber } from '@kernspan/core';
 import { Destination } from './destination';
 import { checkCombination, type JsonOptions, OPTIONS } from './options';
 import { Recorder } from './recorder';
 import { Streaming } from './streaming';
+
+// Kept from the start, because a program's tests may replace them.
+const { writeSync } = fs;
 
 export type { JsonOptions };
 

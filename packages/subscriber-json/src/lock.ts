@@ -1,5 +1,8 @@
-import { readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+
+// Kept from the start, because a program's tests may replace them.
+const { readFileSync, rmSync, statSync, writeFileSync } = fs;
 
 /** How long a new lock may stay empty before it counts as left behind. */
 const GRACE_MS = 10_000;

@@ -1,5 +1,8 @@
-import { closeSync, fstatSync, ftruncateSync, openSync, readSync, statSync, writeSync } from 'node:fs';
+import fs from 'node:fs';
 import { GzipStream } from './gzip';
+
+// Kept from the start, because a program's tests may replace them.
+const { closeSync, fstatSync, ftruncateSync, openSync, readSync, statSync, writeSync } = fs;
 
 const NOTHING = new Uint8Array(0);
 

@@ -1,10 +1,13 @@
-import { closeSync, existsSync, openSync, writeFileSync, writevSync } from 'node:fs';
+import fs from 'node:fs';
 import { join } from 'node:path';
 import { threadId } from 'node:worker_threads';
 import { type Bus, messageOf, type Subscriber, type SubscriberHooks } from '@kernspan/core';
 import { createForwarder } from '@kernspan/core/wire';
 import { warnOnStderr } from '../stderr';
 import * as layout from './layout';
+
+// Kept from the start, because a program's tests may replace them.
+const { closeSync, existsSync, openSync, writeFileSync, writevSync } = fs;
 
 export class SpoolWriter {
   /** Why the last frame was refused, if it was. */
