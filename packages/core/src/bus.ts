@@ -140,7 +140,7 @@ export class LiveBus implements Bus {
     this.report({ code: `tracing_${state}`, level: 'info', message: `Tracing was ${state}.` });
   }
 
-  private catchUp(): void {
+  catchUp(): void {
     // What a backend published now would be an echo, which may start nothing.
     if (this.dispatcher.delivering) return;
     for (const hooks of this.backends) {

@@ -45,6 +45,8 @@ export class Finisher {
     if (draining.some(Boolean)) await Promise.all(draining);
 
     const { bus } = this;
+    // Another session's backends may hold results that our subscribers are owed.
+    bus.catchUp();
     const subscriptions = this.subscriptions.splice(0);
     // The last subscribers to leave are owed a result for every device task.
     if (subscriptions.length > 0 && subscriptions.length === bus.subscriptions.size) {

@@ -28,7 +28,7 @@ interface Hooks {
 }
 
 export interface BackendHooks extends Hooks {
-  /** For a backend that publishes late: publish what you hold. Called by `pause`, `resume`, `snapshot` and `status`. */
+  /** For a backend that publishes late: publish what you hold. Called by `pause`, `resume`, `snapshot`, `status` and any `finish`. */
   catchUp?(): void;
 }
 

@@ -206,3 +206,13 @@ test('a backend that publishes late catches up before a pause, a resume or a sta
   bus.status();
   expect(held).toEqual(['finished']);
 });
+
+test("a session that ends first gets what another session's backend was holding", async () => {
+  const bus = createBus();
+  const names = [];
+  const catchUp = () => bus.createQueue({ backend: 'test' }).begin('held').end();
+  setup({ bus, backends: [{ name: 'holder', apiVersion: 1, init: () => ({ catchUp }) }] });
+  const init = ({ on }) => on('task_end', ({ name }) => names.push(name));
+  await setup({ bus, subscribers: [{ name: 'names', apiVersion: 1, init }] }).finish();
+  expect(names).toEqual(['held']);
+});
