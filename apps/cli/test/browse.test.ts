@@ -186,11 +186,27 @@ describe.skipIf(lacks(browserPath))('kernspan browse', () => {
     expect(named(recorded(cwd).timings, 'early')).toHaveLength(3);
   });
 
-  it('says why a page cannot be opened', async () => {
+  it('says why a page cannot be opened, and leaves earlier files alone', async () => {
     const port = await site({});
-    const { status, stderr } = await browse(project(COMMON_FILES), [`https://127.0.0.1:${port}/`]);
+    const cwd = project({ ...COMMON_FILES, 'trace.json': 'earlier', 'events.json': 'earlier' });
+    const { status, stderr } = await browse(cwd, [`https://127.0.0.1:${port}/`]);
     expect(status).toBe(2);
     expect(stderr).toMatch(/kernspan: Cannot open https:.*ERR_SSL_PROTOCOL_ERROR\. Check the address/);
+    for (const name of ['trace.json', 'events.json'])
+      expect(readFileSync(join(cwd, name), 'utf8')).toBe('earlier');
+  });
+
+  it('keeps what a page did while a subscriber was still starting', async () => {
+    const cwd = project({
+      ...COMMON_FILES,
+      'index.html': page(`await work('early'); close();`),
+      'slow.mjs': `await new Promise((resolve) => setTimeout(resolve, 2000));
+        export default { name: 'slow', apiVersion: 1, init() {} };`,
+    });
+    await browse(cwd, ['--subscriber', './slow.mjs', 'index.html']);
+    expect(
+      named(recorded(cwd).all, 'early').filter(({ type, onDevice }) => type === 'task_end' && onDevice),
+    ).toHaveLength(3);
   });
 
   it('asks the browser for a GPU, and starts again on SwiftShader when it has none', async () => {

@@ -75,3 +75,15 @@ describe("the server for a page's folder", () => {
     expect((await get('/', { method: 'PUT' })).status).toBe(405);
   });
 });
+
+it('gives a folder the same origin in each run, so that sites keep their IDs, and another if that is taken', async () => {
+  const folder = project();
+  const start = () => serveFolder(folder, () => {});
+  const [first, rival] = [await start(), await start()];
+  first.close();
+  rival.close();
+  const later = await start();
+  later.close();
+  expect(later.origin).toBe(first.origin);
+  expect(rival.origin).not.toBe(first.origin);
+});

@@ -8,6 +8,8 @@ export interface CaptureFlags {
   readonly filter?: string;
 }
 
+export const filterOf = (flags: CaptureFlags) => flags.filter ?? (process.env.KERNSPAN_FILTER || undefined);
+
 /** The parser of a flag that may be repeated. */
 export const repeatable = (value: string, earlier: readonly string[] = []) => [...earlier, value];
 

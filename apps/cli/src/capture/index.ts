@@ -2,7 +2,7 @@ import { setFlagsFromString } from 'node:v8';
 import { type Backend, type Bus, printable, type Subscriber, setup } from '@kernspan/core';
 import { type Loaded, loadPlugins, warnOnStderr } from '@kernspan/loader';
 import { catalog } from '../catalog';
-import type { CaptureFlags } from './flags';
+import { type CaptureFlags, filterOf } from './flags';
 import { resolveLists } from './plugins';
 import { shellWord, Trace, withTrace } from './trace';
 
@@ -30,7 +30,7 @@ export async function startCapture(flags: CaptureFlags, backends: readonly Backe
   setFlagsFromString('--no-allocation-site-pretenuring');
   const lists = ['console', process.env.KERNSPAN_SUBSCRIBERS, ...(flags.subscriber ?? [])];
   const { path, specs } = withTrace(resolveLists(lists, 'subscriber'), flags.output);
-  const filter = flags.filter ?? (process.env.KERNSPAN_FILTER || undefined);
+  const filter = filterOf(flags);
   let sawWork = false;
   const witness: Subscriber = {
     name: 'kernspan',

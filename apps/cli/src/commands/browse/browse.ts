@@ -1,13 +1,14 @@
 /// <reference path="../../../../../tooling/build/inline.d.ts" />
 
-import { KernspanError, printable } from '@kernspan/core';
+import { type Diagnostic, getBus, KernspanError, printable } from '@kernspan/core';
 import { isEnabled, warnOnStderr } from '@kernspan/loader';
 import { type Capture, startCapture } from '../../capture';
-import type { CaptureFlags } from '../../capture/flags';
+import { type CaptureFlags, filterOf } from '../../capture/flags';
 import { containStrayErrors } from '../../capture/stray-errors';
 import { launchWithAdapter } from './adapter';
 import { type Address, parseAddress } from './address';
 import agent from './agent.ts?inline';
+import { Backlog } from './backlog';
 import { Contexts } from './contexts';
 import { findBrowser } from './find-browser';
 import type { Browser } from './launch';
@@ -60,21 +61,23 @@ async function navigate({ client }: Browser, tab: string, url: string): Promise<
 }
 
 /** Traces the page until it is time to stop, and then collects what is pending. */
-async function trace(browser: Browser, url: string, capture: Capture, flags: BrowseFlags): Promise<void> {
+async function trace(browser: Browser, url: string, flags: BrowseFlags): Promise<Capture> {
   const { client } = browser;
-  const { bus } = capture;
-  const config: AgentConfig = { perKernel: flags.perKernel === true, filter: capture.filter };
+  const bus = getBus();
+  const backlog = new Backlog();
+  const report = (diagnostic: Diagnostic) => backlog.run(() => bus.report(diagnostic));
+  const config: AgentConfig = { perKernel: flags.perKernel === true, filter: filterOf(flags) };
   const script = `((config) => {${agent}})(${JSON.stringify(config)})\n//# sourceURL=kernspan-agent.js`;
-  const contexts = new Contexts(client, bus, browser.pid);
+  const contexts = new Contexts(client, bus, browser.pid, backlog);
   if (flags.headless) showPageOutput(client);
   const targets = await injectEverywhere(client, isEnabled() ? script : '', (reason) =>
-    bus.report({ code: 'injection_failed', message: `A worker could not be traced: ${reason}` }),
+    report({ code: 'injection_failed', message: `A worker could not be traced: ${reason}` }),
   );
   const tab = await targets.openTab();
   const crashed = new Promise<void>((resolve) =>
     client.on('Inspector.targetCrashed', (_, sessionId) => {
       if (sessionId !== tab) return;
-      bus.report({
+      report({
         code: 'page_crashed',
         message: 'The page crashed, so its last events may be missing.',
         lostEvents: 1,
@@ -88,13 +91,19 @@ async function trace(browser: Browser, url: string, capture: Capture, flags: Bro
     ? `for ${flags.duration} s`
     : `until Ctrl-C or ${flags.headless ? 'window.close()' : 'the window closes'}`;
   say(`tracing ${url} ${until}.`);
-  const elapsed = navigate(browser, tab, url).then(
-    () => new Promise((resolve) => flags.duration && setTimeout(resolve, flags.duration * 1000)),
-  );
+  const opened = await Promise.race([navigate(browser, tab, url).then(() => true), stopped]);
+  if (opened !== true) throw new KernspanError(`Stopped before ${url} answered, so no trace was written.`);
+
+  // Subscribers replace their earlier files as they start, so they start only once the page has opened.
+  const capture = await startCapture(flags);
+  containStrayErrors(bus);
+  backlog.release();
+  const elapsed = new Promise((resolve) => flags.duration && setTimeout(resolve, flags.duration * 1000));
   setInterval(() => bus.flush(), 1000).unref();
   await Promise.race([stopped, elapsed]);
   await contexts.drain();
   contexts.closeAll();
+  return capture;
 }
 
 async function traceInBrowser(page: string, flags: BrowseFlags): Promise<void> {
@@ -111,12 +120,9 @@ async function traceInBrowser(page: string, flags: BrowseFlags): Promise<void> {
   });
   let capture: Capture;
   try {
-    // After the browser has started, so that a failure there does not cost an earlier trace at the same path.
-    capture = await startCapture(flags);
-    containStrayErrors(capture.bus);
     if (software)
       say("no usable GPU was found, so WebGPU runs on SwiftShader. These times are the CPU's, not a GPU's.");
-    await trace(browser, await urlOf(address), capture, flags);
+    capture = await trace(browser, await urlOf(address), flags);
   } finally {
     await browser.close();
   }

@@ -1,6 +1,7 @@
 import type { Bus } from '@kernspan/core';
 import { Receiver } from '@kernspan/core/wire';
 import type { Client } from 'chrome-remote-interface';
+import type { Backlog } from './backlog';
 import { BINDING, DRAIN, DRAIN_TIMEOUT_MS, type Greeting } from './protocol';
 import { within } from './timeout';
 
@@ -22,16 +23,18 @@ export class Contexts {
     private readonly client: Client,
     private readonly bus: Bus,
     private readonly pid: number,
+    backlog: Backlog,
   ) {
+    const closeSession = (sessionId: string | undefined) => backlog.run(() => this.closeSession(sessionId));
     client.on('Runtime.bindingCalled', ({ name, payload, executionContextId }, sessionId = '') => {
-      if (name === BINDING) this.receive(sessionId, executionContextId, payload);
+      if (name === BINDING) backlog.run(() => this.receive(sessionId, executionContextId, payload));
     });
     client.on('Runtime.executionContextDestroyed', ({ executionContextId }, sessionId) =>
-      this.close(`${sessionId} ${executionContextId}`),
+      backlog.run(() => this.close(`${sessionId} ${executionContextId}`)),
     );
-    client.on('Runtime.executionContextsCleared', (_, sessionId) => this.closeSession(sessionId));
-    client.on('Target.detachedFromTarget', ({ sessionId }) => this.closeSession(sessionId));
-    client.on('Inspector.targetCrashed', (_, sessionId) => this.closeSession(sessionId));
+    client.on('Runtime.executionContextsCleared', (_, sessionId) => closeSession(sessionId));
+    client.on('Target.detachedFromTarget', ({ sessionId }) => closeSession(sessionId));
+    client.on('Inspector.targetCrashed', (_, sessionId) => closeSession(sessionId));
   }
 
   /** Asks each context for the results that are still pending, and waits a bounded time for them. */

@@ -3,7 +3,12 @@ import { realpath, stat } from 'node:fs/promises';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { isAbsolute, join, relative, sep } from 'node:path';
+import { stableHash } from '@kernspan/core';
 import send from 'send';
+
+/** Above the ports that browsers refuse, and below those that systems hand out. */
+const FIRST_PORT = 20_000;
+const PORTS = 10_000;
 
 export interface FolderServer {
   /** Such as `http://127.0.0.1:40001`. */
@@ -31,8 +36,10 @@ export async function serveFolder(
   folder: string,
   onRefusal: (path: string, reason: string) => void,
 ): Promise<FolderServer> {
-  const server = createServer().listen(0, '127.0.0.1').unref();
-  await once(server, 'listening');
+  const server = createServer().unref();
+  const listen = (port: number) => once(server.listen(port, '127.0.0.1'), 'listening');
+  // The port is part of each source site, so a folder keeps its port from run to run unless that is taken.
+  await listen(FIRST_PORT + (stableHash(folder) % PORTS)).catch(() => listen(0));
   const { port } = server.address() as AddressInfo;
 
   server.on('request', async (request: IncomingMessage, response: ServerResponse) => {
