@@ -5,6 +5,7 @@ export default library({
     index: 'src/index.ts',
     diff: 'src/diff/index.ts',
     summary: 'src/summary/index.ts',
+    internal: 'src/internal.ts',
     reader: 'src/reader/index.ts',
   },
   // The console loads `summary` at every start-up, and one file loads fastest.

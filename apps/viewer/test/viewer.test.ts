@@ -47,6 +47,12 @@ const program = ({ kernel, queue }) => {
   kernel('lost', 99 * MS, null);
 };
 
+it('does not show waits and compilation that the trace lacks as a measured zero', async () => {
+  const markup = renderHtml(await reportOf(program));
+  for (const part of ['Waiting, device idle', 'Compiling'])
+    expect(markup).toContain(`${part}</span><b class="unknown">none seen</b>`);
+});
+
 describe.skipIf(lacks(browserPath))('the HTML report in Chromium', () => {
   let browser: Browser;
   beforeAll(async () => {

@@ -2,7 +2,6 @@ export { ReportBuilder, type ReportOptions } from './report/builder';
 export { type RowSelection, selectRows } from './report/select';
 export type * from './report/types';
 export type * from './summary/types';
-export { formatMean, formatTotal, overviewFacts } from './text/overview';
 export { type FormatOptions, formatReport } from './text/report';
 export { formatSite } from './text/site';
-export { formatBytes, formatCount, formatDuration, formatShare, plural } from './text/units';
+export { formatBytes, formatDuration } from './text/units';

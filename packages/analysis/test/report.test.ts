@@ -21,11 +21,12 @@ test('each moment of wall time counts once, in the first part that applies', () 
         const active = intervals.filter(([, start, length]) => start <= now && now < start + length).flat();
         expected[parts.find((part) => active.includes(part)) ?? 'host']++;
       });
+      const ifSeen = (part) => (intervals.flat().includes(part) ? expected[part] : null);
       expect(run.report().breakdown).toMatchObject({
         wallNs,
         deviceBusyNs: expected.device,
-        compilingNs: expected.compile,
-        waitingNs: expected.wait,
+        compilingNs: ifSeen('compile'),
+        waitingNs: ifSeen('wait'),
         hostOnlyNs: expected.host,
       });
     }),
@@ -64,7 +65,7 @@ test('the first use counts in the row and stands apart from the steady state, wh
   });
   expect(report.kernels[0].steady).toMatchObject({ count: 9, meanNs: MS, stdDevNs: 0 });
   expect(report.latency).toMatchObject({ count: 10, p50Ns: 2 * MS });
-  expect(report.compiles).toMatchObject([{ stage: 'pipeline', blocking: 1, repeats: 1 }]);
+  expect(report.compiles).toMatchObject([{ stage: 'pipeline', blockingCount: 1, repeats: 1 }]);
   expect(formatReport(report, 'table')).toContain('The driver may compile later');
 });
 
@@ -85,6 +86,30 @@ test('waits and compilation that the trace does not hold are not shown as a meas
   expect(formatReport(run.report(), 'table')).toMatch(
     /Waiting, device idle +none seen\n +Compiling +none seen\n/,
   );
+  expect(run.report().breakdown).toMatchObject({ waitingNs: null, compilingNs: null });
+  expect(formatReport(run.report(), 'csv')).toMatch(/^wall,waiting,+\nwall,compiling,+$/m);
+});
+
+test('the busy time of a device whose work was never timed is unknown', () => {
+  const run = scene();
+  run.untimed('step', MS, 'timestamps_unsupported');
+  expect(run.report().breakdown.deviceBusyNs).toBeNull();
+});
+
+test("a host call shorter than the clock's step is not shown as zero", () => {
+  const run = scene();
+  run.kernel('step', MS, 2 * MS);
+  run.host('copy', 'writeBuffer', MS, MS);
+  expect(formatReport(run.report(), 'table')).toMatch(/writeBuffer.* < clock step$/m);
+});
+
+test('with several backends, each floor says whose it is', () => {
+  const run = scene();
+  run.kernel('a', MS, 2 * MS, { floor: 6 * US });
+  expect(formatReport(run.report(), 'table')).toMatch(/the least work reads 6.00 µs$/m);
+  run.queue(2, { backend: 'second' });
+  run.kernel('b', MS, 2 * MS, { queueId: 2 });
+  expect(formatReport(run.report(), 'table')).toMatch(/the least work reads 6.00 µs on test$/m);
 });
 
 test('regions and debug groups form one tree', () => {

@@ -3,5 +3,5 @@ export { HipError } from './errors';
 export * from './hipdnn/constants';
 export { ProfilingControlDescriptor } from './hipdnn/descriptor';
 export { ProfilingTimer } from './hipdnn/timer';
-export { hip as default } from './plugin';
+export { type HipOptions, hip as default } from './plugin';
 export { adoptStream, createStream } from './stream';

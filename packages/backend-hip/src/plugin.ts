@@ -4,7 +4,12 @@ import { check } from './check';
 import { interposeOnCommand, interposeOnThisProcess } from './interposer';
 import { shared } from './shared';
 
-export const hip: Backend<{ readonly interpose: boolean; readonly bufferMiB: number }> = {
+export interface HipOptions {
+  readonly interpose: boolean;
+  readonly bufferMiB: number;
+}
+
+export const hip: Backend<HipOptions> = {
   name: 'hip',
   apiVersion: 1,
   options: {

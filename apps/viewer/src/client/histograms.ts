@@ -1,4 +1,5 @@
-import { formatCount, formatDuration } from '@kernspan/analysis';
+import { formatDuration } from '@kernspan/analysis';
+import { formatCount } from '@kernspan/analysis/internal';
 import uPlot from 'uplot';
 import { axis, createChart } from './chart';
 import { colour } from './theme';

@@ -1,4 +1,4 @@
-import { formatCount } from '@kernspan/analysis';
+import { formatCount } from '@kernspan/analysis/internal';
 import { byId } from './dom';
 
 const collator = new Intl.Collator('en', { numeric: true });

@@ -1,4 +1,5 @@
-import { formatDuration, plural, type Timeline } from '@kernspan/analysis';
+import { formatDuration, type Timeline } from '@kernspan/analysis';
+import { plural } from '@kernspan/analysis/internal';
 import type uPlot from 'uplot';
 import type { ChartData } from '../page/chart-data';
 import { axis, createChart, LEFT_AXIS_WIDTH } from './chart';

@@ -1,12 +1,5 @@
-import {
-  formatCount,
-  formatDuration,
-  formatShare,
-  formatSite,
-  type KernelRow,
-  plural,
-  type Report,
-} from '@kernspan/analysis';
+import { formatDuration, formatSite, type KernelRow, type Report } from '@kernspan/analysis';
+import { formatCount, formatShare, plural } from '@kernspan/analysis/internal';
 import { KERNEL_COLOURS } from './chart-data';
 import { histogramChart, sparkline } from './histogram';
 import { facts, html, type Section, shorten } from './html';

@@ -1,17 +1,15 @@
 import {
   formatBytes,
-  formatCount,
   formatDuration,
   formatSite,
   type MemoryGroup,
-  plural,
   type RegionRow,
   type Report,
   type TaskRow,
 } from '@kernspan/analysis';
+import { formatCount, formatReading, plural, spreadText } from '@kernspan/analysis/internal';
 import { histogramChart } from './histogram';
 import { type Content, html, type Section, shorten } from './html';
-import { spreadText } from './summary';
 import {
   CLOCK,
   COUNT,
@@ -95,7 +93,7 @@ const REGION_COLUMNS: Column<RegionRow>[] = [
       html`<div style="padding-left:${Math.min(depth, 12) * 1.25}em">${labelled(shorten(name), timed < tasks && `${formatCount(tasks - timed)} not timed`)}</div>`,
   },
   { title: 'Entered', style: 'optional', cell: ({ count }) => (count === null ? '–' : formatCount(count)) },
-  { title: 'Host', cell: ({ hostNs }) => (hostNs === null ? '–' : formatDuration(hostNs)) },
+  { title: 'Host', cell: ({ hostNs }) => (hostNs === null ? '–' : formatReading(hostNs)) },
   { title: 'Tasks', cell: ({ tasks }) => formatCount(tasks) },
   { title: 'Device', cell: ({ tasks, deviceNs }) => (tasks ? formatDuration(deviceNs) : '–') },
 ];
@@ -131,7 +129,7 @@ export function otherSections(report: Report): (Section | undefined)[] {
           'Wait',
           ({ behind }) =>
             behind.length > 0 &&
-            `behind ${behind.map(({ name, totalNs }) => `${name} (${formatDuration(totalNs)})`).join(', ')}`,
+            `behind ${behind.map(({ name, totalNs }) => `${name} (${formatReading(totalNs)})`).join(', ')}`,
         ),
         COUNT,
         TOTAL,
@@ -145,8 +143,12 @@ export function otherSections(report: Report): (Section | undefined)[] {
       'Compilation',
       report.compiles,
       [
-        nameColumn('Shader or pipeline', ({ stage, blocking, repeats }) =>
-          [stage, blocking > 0 && 'blocking', repeats > 1 && `the same source ${formatCount(repeats)} times`]
+        nameColumn('Shader or pipeline', ({ stage, blockingCount, repeats }) =>
+          [
+            stage,
+            blockingCount > 0 && 'blocking',
+            repeats > 1 && `the same source ${formatCount(repeats)} times`,
+          ]
             .filter(Boolean)
             .join(' · '),
         ),
@@ -154,7 +156,7 @@ export function otherSections(report: Report): (Section | undefined)[] {
         TOTAL,
         MEAN,
       ],
-      report.compiles.some((row) => row.blocking) &&
+      report.compiles.some((row) => row.blockingCount) &&
         "a blocking call's time is the call's alone: the driver may compile later",
     ),
     listing('other', 'Other work', report.other, [

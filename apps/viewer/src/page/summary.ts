@@ -1,24 +1,16 @@
+import { type DiagnosticRow, formatBytes, formatDuration, formatSite, type Report } from '@kernspan/analysis';
 import {
-  type DiagnosticRow,
-  formatBytes,
   formatCount,
-  formatDuration,
   formatShare,
-  formatSite,
   overviewFacts,
   plural,
-  type Report,
-  type Spread,
-} from '@kernspan/analysis';
+  spreadText,
+  wallTimeParts,
+} from '@kernspan/analysis/internal';
 import { type Content, facts, html, note, type Section, shorten } from './html';
 
 const MAX_DIAGNOSTICS = 50;
 const MAX_FAULTS_ON_TOP = 3;
-
-export const spreadText = (spread: Spread): string =>
-  (['mean', 'p50', 'p95', 'p99', 'max'] as const)
-    .map((name) => `${name} ${formatDuration(spread[`${name}Ns`])}`)
-    .join(', ');
 
 export function subtitle({ queues, tasks }: Report): string {
   const adapters = new Set(
@@ -55,38 +47,28 @@ export function notices(report: Report): Content {
   return [faults.map(diagnostic), lines.length > 0 && html`<div class="notice">${lines}</div>`];
 }
 
-export function wallTimeSection({ breakdown, tasks }: Report): Section | undefined {
-  const { wallNs } = breakdown;
+export function wallTimeSection(report: Report): Section | undefined {
+  const { wallNs } = report.breakdown;
   if (wallNs === 0) return undefined;
-  const untimed = tasks.total - tasks.timed - (tasks.unknown.empty_command ?? 0);
-  const parts = [
-    ['device', 'Device busy', untimed && !tasks.timed ? null : breakdown.deviceBusyNs],
-    ['wait', 'Waiting, device idle', breakdown.waitingNs],
-    ['compile', 'Compiling', breakdown.compilingNs],
-    ['host', 'Host only', breakdown.hostOnlyNs],
-  ] as const;
+  const { parts, notes } = wallTimeParts(report);
   return {
     id: 'wall-time',
     title: 'Wall time',
     aside: html`<p>${formatDuration(wallNs)} in all</p>`,
     body: [
       html`<div class="stack" aria-hidden="true">${parts.map(
-        ([colour, , ns]) =>
-          !!ns &&
-          html`<i style="--colour:var(--${colour});flex-grow:${((1000 * ns) / wallNs).toFixed(2)}"></i>`,
+        ({ key, ns }) =>
+          !!ns && html`<i style="--colour:var(--${key});flex-grow:${((1000 * ns) / wallNs).toFixed(2)}"></i>`,
       )}</div>`,
       html`<ul class="parts">${parts.map(
-        ([colour, name, ns]) =>
-          html`<li style="--colour:var(--${colour})"><span><i class="swatch"></i>${name}</span>${
+        ({ key, name, ns, ifNull }) =>
+          html`<li style="--colour:var(--${key})"><span><i class="swatch"></i>${name}</span>${
             ns === null
-              ? html`<b class="unknown">unknown</b>`
+              ? html`<b class="unknown">${ifNull}</b>`
               : html`<b>${formatDuration(ns)}</b> ${formatShare(ns / wallNs)}`
           }</li>`,
       )}</ul>`,
-      untimed > 0 &&
-        note(`The time of ${plural(untimed, 'untimed device task')} falls under the other parts.`),
-      breakdown.approximate &&
-        note('The parts are approximate: some times came too far out of order to be merged exactly.'),
+      notes.map((text) => note(text)),
     ],
   };
 }

@@ -1,12 +1,5 @@
-import {
-  formatCount,
-  formatDuration,
-  formatMean,
-  formatSite,
-  formatTotal,
-  plural,
-  type TaskRow,
-} from '@kernspan/analysis';
+import { formatSite, type TaskRow } from '@kernspan/analysis';
+import { formatCount, formatMean, formatReading, formatTotal, plural } from '@kernspan/analysis/internal';
 import { type Content, html, type Markup, note, shorten } from './html';
 
 const MAX_ROWS = 200;
@@ -107,7 +100,7 @@ export const timeColumn = <Row extends TaskRow>(
   title,
   key,
   style: 'optional',
-  cell: (row) => formatDuration(key(row), row.resolutionNs),
+  cell: (row) => formatReading(key(row), row.resolutionNs),
 });
 
 export const COUNT = numberColumn<TaskRow>('Count', (row) => row.count);

@@ -95,7 +95,7 @@ export class ReportBuilder {
       gaps: [...gaps],
       kernels: summary.kernelRows(),
       selection: this.selection(),
-      breakdown: wall.breakdown(),
+      breakdown: wall.breakdown(overview.tasks),
       findings: [],
       regions: this.regions.rows(),
       transfers: ofKind('copy', 'fill'),

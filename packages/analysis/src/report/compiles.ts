@@ -46,7 +46,7 @@ export class Compiles {
 
   row(row: TaskRow): CompileRow {
     const { stages = [], blocking = 0, repeats = 1 } = this.byName.get(row.name) ?? {};
-    return { ...row, stage: [...stages].join('+') || null, blocking, repeats };
+    return { ...row, stage: [...stages].join('+') || null, blockingCount: blocking, repeats };
   }
 
   /** Most repeated first. */

@@ -28,13 +28,14 @@ function workingPeriod({ report, feeding, deviceSpanNs }: Evidence) {
   // A program that keeps up with the display is meant to leave the device idle.
   const paced = frames && frames.count >= 5 && frames.p50Ns < 20 * MILLISECOND;
   if (!tasks.timed || unseen > tasks.total / 20 || paused || paced) return undefined;
-  const spanNs = Math.max(breakdown.deviceBusyNs, deviceSpanNs - feeding.setUpNs);
-  return { spanNs, busyNs: breakdown.deviceBusyNs };
+  const busyNs = breakdown.deviceBusyNs ?? 0;
+  const spanNs = Math.max(busyNs, deviceSpanNs - feeding.setUpNs);
+  return { spanNs, busyNs };
 }
 
 /** A software adapter shares the CPU, so much of its busy time can be stalls. Its `typical` calls show the work. */
 function workOf({ queues, kernels, breakdown }: Evidence['report'], typical: 'p50Ns' | 'minNs'): number {
-  if (!queues[0]?.software) return breakdown.deviceBusyNs;
+  if (!queues[0]?.software) return breakdown.deviceBusyNs ?? 0;
   return kernels.reduce(
     (sum, row) => sum + row.timed * (row[row.nearResolution ? 'meanNs' : typical] ?? 0),
     0,
@@ -91,7 +92,7 @@ const starvedDevice: Rule = (evidence) => {
   const period = workingPeriod(evidence);
   const { breakdown, tasks } = evidence.report;
   if (!period || tasks.timed < 8) return;
-  const idle = period.spanNs - period.busyNs - breakdown.compilingNs - breakdown.waitingNs;
+  const idle = period.spanNs - period.busyNs - (breakdown.compilingNs ?? 0) - (breakdown.waitingNs ?? 0);
   if (idle < 50 * MILLISECOND || idle < 0.6 * period.spanNs) return;
   const awaited = evidence.feeding.mostAwaited();
   return {

@@ -36,15 +36,16 @@ export interface KernelRow extends TaskRow {
   workgroupSize: number[] | null;
 }
 
-/** Where the wall time went. Each moment counts once, in the first part that applies, so the four add up to `wallNs`. */
+/** Where the wall time went. Each moment counts once, in the first part that applies, so the parts add up to `wallNs`. */
 export interface Breakdown {
   startNs: number;
   wallNs: number;
-  deviceBusyNs: number;
-  /** The device was idle and something was being compiled. */
-  compilingNs: number;
-  /** The program waited, though no timed task was running. */
-  waitingNs: number;
+  /** Null when work ran and none of it was timed. */
+  deviceBusyNs: number | null;
+  /** The device was idle and something was being compiled. Null when none was seen: not every backend can see it. */
+  compilingNs: number | null;
+  /** The program waited, though no timed task was running. Null when no wait was seen. */
+  waitingNs: number | null;
   hostOnlyNs: number;
   /** Some times came too far out of order to be merged exactly. */
   approximate: boolean;
@@ -73,7 +74,7 @@ export interface WaitRow extends TaskRow {
 export interface CompileRow extends TaskRow {
   stage: string | null;
   /** Calls that blocked. Their time is the call's alone: the driver may have compiled later. */
-  blocking: number;
+  blockingCount: number;
   /** The most times that one source was compiled for one queue. */
   repeats: number;
 }

@@ -77,7 +77,7 @@ export function renderCsv(report: Report): string {
     ...(frames ? [{ section: 'frames', clock: 'host', ...frames }] : []),
     ...(latency ? [{ section: 'latency', ...latency }] : []),
     ...named('wall', 'totalNs', {
-      device_busy: tasks.total && !tasks.timed ? null : breakdown.deviceBusyNs,
+      device_busy: breakdown.deviceBusyNs,
       waiting: breakdown.waitingNs,
       compiling: breakdown.compilingNs,
       host_only: breakdown.hostOnlyNs,

@@ -1,6 +1,6 @@
 import type { Overview, QueueRow, TaskRow } from '../summary/types';
 import { type Block, type Fact, type Row, type Table, table } from './blocks';
-import { formatCount, formatDuration, formatShare, listed, plural, UNKNOWN } from './units';
+import { formatCount, formatDuration, formatReading, formatShare, listed, plural, UNKNOWN } from './units';
 
 const MAX_QUEUES_SHOWN = 4;
 const API_CALLS: readonly TaskRow['kind'][] = ['wait', 'compile', 'copy', 'fill', 'alloc'];
@@ -11,12 +11,12 @@ export const totalOf = (rows: readonly TaskRow[]) => rows.reduce((sum, row) => s
 
 /** Many calls that all read zero very likely took under three steps together. */
 export const formatTotal = (row: TaskRow) =>
-  formatDuration(row.totalNs, row.resolutionNs * (row.totalNs ? 1 : Math.min(row.timed, 3)));
+  formatReading(row.totalNs, row.resolutionNs * (row.totalNs ? 1 : Math.min(row.timed, 3)));
 
 /** On a coarse clock the mean of many calls is finer than one step, and comes with its error. */
 export function formatMean({ meanNs, meanErrorNs, nearResolution, resolutionNs }: TaskRow): string {
   if (!nearResolution || !meanNs || !meanErrorNs || meanErrorNs >= meanNs)
-    return formatDuration(meanNs, resolutionNs);
+    return formatReading(meanNs, resolutionNs);
   return `${formatDuration(meanNs)} ±${Math.ceil((100 * meanErrorNs) / meanNs)}%`;
 }
 
@@ -65,19 +65,30 @@ function queueFact(queue: QueueRow, named: boolean): Fact {
   return [named ? 'Queue' : 'Device', name + (queue.timed ? times + overlap : `time ${UNKNOWN}`)];
 }
 
+/** The worst floor of each backend that has one, named when there are several backends. */
+function floorsOf(queues: readonly QueueRow[]): string {
+  const worst = new Map<string, number>();
+  for (const { backend, floorNs } of queues)
+    worst.set(backend, Math.max(worst.get(backend) ?? 0, floorNs ?? 0));
+  return [...worst]
+    .filter(([, floor]) => floor)
+    .map(([backend, floor]) => formatDuration(floor) + (worst.size > 1 ? ` on ${backend}` : ''))
+    .join(', ');
+}
+
 /** Busy time, adapters, the clock, the books, and what a reader must know to trust the table. */
 export function overviewFacts({ queues, tasks, kernels, lostEvents, complete }: Overview): Fact[] {
   const used = queues.filter((queue) => queue.tasks).sort((a, b) => (b.busyNs ?? 0) - (a.busyNs ?? 0));
   const facts = used.slice(0, MAX_QUEUES_SHOWN).map((queue) => queueFact(queue, used.length > 1));
   const add = (when: unknown, ...fact: Fact) => when && facts.push(fact);
-  const worst = (key: 'resolutionNs' | 'uncertaintyNs' | 'meanUncertaintyNs' | 'floorNs') =>
+  const worst = (key: 'resolutionNs' | 'uncertaintyNs' | 'meanUncertaintyNs') =>
     used.reduce((most, queue) => Math.max(most, queue[key] ?? 0), 0);
   const adapters = new Set(
     used.map((queue) => `${queue.device ?? UNKNOWN} (${queue.backend}${queue.software ? ', software' : ''})`),
   );
   const reasons = Object.entries(tasks.unknown).map(([reason, count]) => `${formatCount(count)} ${reason}`);
   const unknown = tasks.total - tasks.timed - tasks.dropped;
-  const floor = worst('floorNs');
+  const floors = floorsOf(used);
   const [usual, most] = [worst('meanUncertaintyNs'), worst('uncertaintyNs')];
   const placement =
     most > 2 * usual ? `${formatDuration(usual)} (worst ±${formatDuration(most)})` : formatDuration(most);
@@ -90,9 +101,9 @@ export function overviewFacts({ queues, tasks, kernels, lostEvents, complete }: 
     `resolution ${formatDuration(worst('resolutionNs'))}, aligned to the host within ±${placement}`,
   );
   add(
-    floor,
+    floors,
     'Floor',
-    `the least work reads ${formatDuration(floor)}${kernels.some((row) => row.nearFloor) ? '; * marks rows near it' : ''}`,
+    `the least work reads ${floors}${kernels.some((row) => row.nearFloor) ? '; * marks rows near it' : ''}`,
   );
   add(
     tasks.total,
@@ -139,7 +150,7 @@ export function overviewBlocks(overview: Overview, other: readonly TaskRow[], to
   const calls = other.filter((row) => kernels.length && !row.onDevice && API_CALLS.includes(row.kind));
   const sums = API_CALLS.flatMap((kind) => {
     const rows = calls.filter((row) => row.kind === kind);
-    return rows.length ? `${kind} ${formatDuration(totalOf(rows))}` : [];
+    return rows.length ? `${kind} ${formatReading(totalOf(rows))}` : [];
   });
   if (sums.length) facts.unshift(['Host', `in calls: ${sums.join(', ')}`]);
   const rest = other.filter((row) => !calls.includes(row));

@@ -8,7 +8,8 @@ import { renderMarkdown } from './markdown';
 import { formatMean, formatTotal, kernelTable, otherWorkTable, overviewFacts, totalOf } from './overview';
 import { formatSite } from './site';
 import { renderTerminal, type TerminalStyle } from './terminal';
-import { formatBytes, formatCount, formatDuration, formatShare, listed, plural } from './units';
+import { formatBytes, formatCount, formatDuration, formatReading, formatShare, listed } from './units';
+import { wallTimeParts } from './wall-time';
 
 const BAR_WIDTH = 20;
 const BRIEF = { kernels: 30, regions: 30, others: 10 };
@@ -17,33 +18,16 @@ const formatRatio = (ratio: number) => (ratio < 0.05 ? '<0.1×' : `${ratio.toFix
 
 const bar = (share: number) => '█'.repeat(Math.round(share * BAR_WIDTH)).padEnd(BAR_WIDTH, '░');
 
-function wallTime({ breakdown, tasks, waits, compiles }: Report): Block[] {
-  const { wallNs, approximate } = breakdown;
-  const part = (name: string, ns: number): Row => ({
-    cells: [name, formatDuration(ns), formatShare(ns / wallNs), bar(ns / wallNs)],
-    depth: 1,
-  });
-  // Not every backend sees waits and compilation, so their absence is no measured zero.
-  const ifSeen = (name: string, ns: number, seen: readonly TaskRow[]): Row =>
-    ns || seen.length ? part(name, ns) : { cells: [name, 'none seen'], depth: 1, tone: 'quiet' };
-  const untimed = tasks.total - tasks.timed - (tasks.unknown.empty_command ?? 0);
-  const rows = [
-    untimed && !tasks.timed
-      ? { cells: ['Device busy', formatDuration(null)], depth: 1 }
-      : part('Device busy', breakdown.deviceBusyNs),
-    ifSeen('Waiting, device idle', breakdown.waitingNs, waits),
-    ifSeen('Compiling', breakdown.compilingNs, compiles),
-    part('Host only', breakdown.hostOnlyNs),
-  ];
-  const notes = [
-    ...(untimed
-      ? [`The time of ${plural(untimed, 'untimed device task')} falls under the other parts.`]
-      : []),
-    ...(approximate
-      ? ['The parts are approximate: some times came too far out of order to be merged exactly.']
-      : []),
-  ];
+function wallTime(report: Report): Block[] {
+  const { wallNs } = report.breakdown;
   if (!wallNs) return [];
+  const { parts, notes } = wallTimeParts(report);
+  const rows = parts.map(
+    ({ name, ns, ifNull }): Row =>
+      ns === null
+        ? { cells: [name, ifNull], depth: 1, tone: 'quiet' }
+        : { cells: [name, formatDuration(ns), formatShare(ns / wallNs), bar(ns / wallNs)], depth: 1 },
+  );
   return [
     { head: ['Wall time', formatDuration(wallNs), '', ''], rows },
     ...notes.map((text): Block => ({ text, tone: 'quiet' })),
@@ -94,7 +78,7 @@ function memoryUse(memory: Memory | null, limit: number): Block[] {
   );
 }
 
-const spreadText = ({ meanNs, p50Ns, p95Ns, p99Ns, maxNs }: Spread) =>
+export const spreadText = ({ meanNs, p50Ns, p95Ns, p99Ns, maxNs }: Spread) =>
   Object.entries({ mean: meanNs, p50: p50Ns, p95: p95Ns, p99: p99Ns, max: maxNs })
     .map(([name, ns]) => `${name} ${formatDuration(ns)}`)
     .join(', ');
@@ -158,7 +142,7 @@ function reportBlocks(report: Report, limits: typeof BRIEF): Block[] {
         cells: [
           row.name,
           row.count === null ? '-' : formatCount(row.count),
-          row.hostNs === null ? '-' : formatDuration(row.hostNs),
+          row.hostNs === null ? '-' : formatReading(row.hostNs),
           formatCount(row.tasks),
           row.tasks ? formatDuration(row.deviceNs) : '-',
         ],
@@ -181,18 +165,16 @@ function reportBlocks(report: Report, limits: typeof BRIEF): Block[] {
       }),
     ),
     ...table(['Wait', 'Count', 'Total', 'Mean', 'p95'], report.waits, limits.others, (row) => ({
-      cells: [row.name, ...times(row), formatDuration(row.p95Ns)],
+      cells: [row.name, ...times(row), formatReading(row.p95Ns)],
       note: row.behind
-        .map(
-          ({ name, totalNs }, at) => `${at ? '' : 'last task ahead: '}${name} (${formatDuration(totalNs)})`,
-        )
+        .map(({ name, totalNs }, at) => `${at ? '' : 'last task ahead: '}${name} (${formatReading(totalNs)})`)
         .join(', '),
     })),
     ...table(['Compilation', 'Count', 'Total', 'Mean', 'Stage'], report.compiles, limits.others, (row) => ({
-      cells: [row.name + (row.blocking ? ' †' : ''), ...times(row), row.stage ?? '-'],
+      cells: [row.name + (row.blockingCount ? ' †' : ''), ...times(row), row.stage ?? '-'],
       note: row.repeats > 1 ? `the same source ${formatCount(row.repeats)} times` : undefined,
     })),
-    ...(report.compiles.slice(0, limits.others).some((row) => row.blocking)
+    ...(report.compiles.slice(0, limits.others).some((row) => row.blockingCount)
       ? [{ text: '† The time of the blocking call. The driver may compile later.', tone: 'quiet' as const }]
       : []),
     ...otherWorkTable(report.other, limits.others),

@@ -14,6 +14,10 @@ export function formatDuration(ns: number | null, resolutionNs = 0): string {
   return ns < resolutionNs ? `< ${formatDuration(resolutionNs)}` : scaled(ns, 1000, ['ns', 'µs', 'ms', 's']);
 }
 
+/** For a task's time. A host clock's step is not recorded, but a reading of zero lies below it. */
+export const formatReading = (ns: number | null, resolutionNs = 0): string =>
+  ns === 0 && !resolutionNs ? '< clock step' : formatDuration(ns, resolutionNs);
+
 export const formatBytes = (bytes: number): string => scaled(bytes, 1024, ['B', 'KiB', 'MiB', 'GiB', 'TiB']);
 
 // `toLocaleString` would load locale data, which takes longer than the rest of a summary.

@@ -26,7 +26,7 @@ export function addDiffCommand(program: Command): void {
       ]),
     )
     .option('-o, --output <file>', 'write here instead of to the standard output')
-    .option('--filter <pattern>', 'only kernels whose names match, as in "matmul,conv*,!*bias*"')
+    .option('--filter <patterns>', 'only kernels whose names match, as in "matmul,conv*,!*bias*"')
     .option(
       '--skip-warmup <calls|time>',
       "leave out each kernel's first calls (10), or the start of the GPU work (500ms)",

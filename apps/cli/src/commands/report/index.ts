@@ -22,7 +22,7 @@ export function addReportCommand(program: Command): void {
         .default('total'),
     )
     .option('--top <count>', 'the most rows in each table, or "all"', parseRowCount)
-    .option('--filter <pattern>', 'only rows whose names match, as in "matmul,conv*,!*bias*"')
+    .option('--filter <patterns>', 'only rows whose names match, as in "matmul,conv*,!*bias*"')
     .option(
       '--from <time>',
       'only tasks that start at or after this time in the trace, as in 1.5s',
