@@ -18,5 +18,5 @@ export default [
     esbuildPlugins: [inlineBundles],
     clean: false,
   }),
-  library({ entry: { browser: 'src/browser/index.ts' }, format: 'esm', clean: false }),
+  library({ entry: { browser: 'src/browser/index.ts' }, clean: false }),
 ];

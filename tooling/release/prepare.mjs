@@ -40,7 +40,7 @@ function pointRootAtCli() {
 }
 
 if (isNpmsClone) {
-  build();
+  build([], { SKIP_TYPES: '' });
   installPackagesUnderCli();
   pointRootAtCli();
 }

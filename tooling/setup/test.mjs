@@ -19,4 +19,5 @@ if (process.platform === 'linux') {
 build();
 must('npm', ['run', '--silent', 'lint']);
 must('npm', ['run', '--silent', 'typecheck']);
+must('npm', ['run', '--silent', 'check:packages']);
 must('vitest', ['run', ...process.argv.slice(2)]);
