@@ -83,6 +83,7 @@ test.each([
   ['./old.mjs', {}, 'apiVersion 2'],
   ['./empty.mjs', {}, 'does not export a subscriber'],
   ['./broken.mjs', {}, 'failed to load: Cannot find package'],
+  ['./never.mjs', {}, 'never finished starting'],
   ['./rejects.mjs', {}, 'could not start: no licence'],
   ['console', { KERNSPAN_BACKENDS: 'wegpu' }, 'Did you mean "webgpu"?'],
   ['console', { KERNSPAN_ENABLE: 'maybe' }, 'KERNSPAN_ENABLE cannot be "maybe"'],
@@ -90,6 +91,7 @@ test.each([
   const files = {
     'old.mjs': `export default { ...${COUNTER}, apiVersion: 2 }`,
     'empty.mjs': '',
+    'never.mjs': `export default { name: 'n', apiVersion: 1, init: () => new Promise(() => {}) }`,
     'broken.mjs': `import 'not-installed';`,
     'rejects.mjs': `export default { name: 'r', apiVersion: 1, async init() { throw new Error('no licence'); } }`,
   };

@@ -278,6 +278,13 @@ test("a program's stubs of node:fs see no call of ours, and its unreferenced tim
   expect({ status, stderr }).toEqual({ status: 0, stderr: expect.stringContaining('saw a\n') });
 });
 
+test.skipIf(process.platform === 'win32')('a folder that has been removed is no obstacle', async () => {
+  const cwd = project({ 'app.cjs': 'process.exitCode = 3' });
+  const script = 'mkdir gone; cd gone; rmdir ../gone; "$0" "$1" run -o "$2/t.json" -- "$0" "$2/app.cjs"';
+  const { status, stderr } = await exec('sh', ['-c', script, process.execPath, cli, cwd], { cwd });
+  expect({ status, stderr }).toEqual({ status: 3, stderr: expect.stringContaining(`Trace: ${cwd}/t.json`) });
+});
+
 test('a relative TMPDIR works for a program that changes folder', async () => {
   const { running } = run(`process.chdir('sub'); kernel('a')`, {
     flags: ['--subscriber', './count.mjs'],

@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import { isAbsolute, join, resolve } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { KernspanError, messageOf, suggest } from '@kernspan/core';
+import { currentFolder } from './environment';
 import type { PluginSpec } from './plugin-list';
 
 export type Role = 'subscriber' | 'backend';
@@ -78,7 +79,7 @@ export function resolvePlugins(
   specs: readonly PluginSpec[],
   role: Role,
   catalog: Catalog,
-  project = process.cwd(),
+  project = currentFolder(),
 ): PluginSpec[] {
   const resolved: PluginSpec[] = [];
   for (const { name, options } of specs) {
