@@ -48,7 +48,7 @@ uint64_t realtimeOffset() {
 struct Agent {
   Writer& writer = *channel();
   const pid_t pid = getpid();
-  const bool showCalls = setting("KERNSPAN_CUDA_LAUNCHES");
+  const bool showCalls = setting("KERNSPAN_INTERNAL_CUDA_LAUNCHES");
   // CUPTI's clock cannot be unregistered. This one never jumps, yet a later profiler finds the epoch that it
   // expects.
   const uint64_t clockOffset = realtimeOffset();
@@ -205,7 +205,7 @@ void start(Agent& agent) {
   };
   const char* const untraced = "Its CUDA work is not traced.";
   if (isCalledFromCupti()) return reportSecondProfiler(agent, untraced);
-  if (const auto problem = cupti.load(setting("KERNSPAN_CUDA_CUPTI")); problem.code) {
+  if (const auto problem = cupti.load(setting("KERNSPAN_INTERNAL_CUDA_CUPTI")); problem.code) {
     return refuse(problem.code, problem.message);
   }
   // No callback is enabled. Subscribing is how CUPTI's clients learn of each other.

@@ -46,8 +46,8 @@ export function attach(
 
   const settings: Environment = {
     CUDA_INJECTION64_PATH: agent.value,
-    KERNSPAN_CUDA_LAUNCHES: options.launches ? '1' : undefined,
-    KERNSPAN_CUDA_CUPTI: options.cupti && resolve(options.cupti),
+    KERNSPAN_INTERNAL_CUDA_LAUNCHES: options.launches ? '1' : undefined,
+    KERNSPAN_INTERNAL_CUDA_CUPTI: options.cupti && resolve(options.cupti),
   };
   if (!isForeign(env.NVTX_INJECTION64_PATH)) {
     settings.NVTX_INJECTION64_PATH = options.nvtx === false ? undefined : agent.value;
