@@ -51,7 +51,7 @@ const recorder = createJsonSubscriber((chunk) => {
   const wasBelow = bytes < MAX_TRACE_BYTES;
   bytes += chunk.length;
   if (!wasBelow || bytes < MAX_TRACE_BYTES) return;
-  console.warn('kernspan: tracing stopped at 256 MB. kernspan.download() saves the trace.');
+  console.warn('kernspan: tracing stopped at 256 MiB. kernspan.download() saves the trace.');
   queueMicrotask(finish);
 });
 
