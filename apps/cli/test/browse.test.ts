@@ -224,6 +224,8 @@ describe('mistakes in kernspan browse', () => {
     [['gpu.js'], {}, 'is not an HTML file'],
     [['ftp://127.0.0.1/'], {}, 'cannot be opened'],
     [['--duration', 'soon', 'a.html'], {}, 'Give a number of seconds'],
+    [['--subscriber', 'consol', 'a.html'], { CHROME_PATH: './none' }, 'consol'],
+    [['--filter', 'kind:kernal', 'a.html'], { CHROME_PATH: './none' }, 'kernal'],
     [['a.html'], { CHROME_PATH: './none' }, 'CHROME_PATH is "./none", which is not a program'],
     [['a.html'], { CHROME_PATH: process.execPath }, 'while starting'],
   ])('%j %j gets a message and no stack', async (args, env, message) => {

@@ -1,5 +1,5 @@
 import { setFlagsFromString } from 'node:v8';
-import { type Backend, type Bus, printable, type Subscriber, setup } from '@kernspan/core';
+import { type Backend, type Bus, parseFilter, printable, type Subscriber, setup } from '@kernspan/core';
 import { type Loaded, loadPlugins, warnOnStderr } from '@kernspan/loader';
 import { catalog } from '../catalog';
 import { type CaptureFlags, filterOf } from './flags';
@@ -24,12 +24,20 @@ const quietWhenEmpty = ([plugin, options]: Loaded<'subscriber'>): Loaded<'subscr
   options,
 ];
 
+const subscribersOf = (flags: CaptureFlags) =>
+  resolveLists(['console', process.env.KERNSPAN_SUBSCRIBERS, ...(flags.subscriber ?? [])], 'subscriber');
+
+/** Throws for the mistakes that show without starting a subscriber. */
+export function checkCapture(flags: CaptureFlags): void {
+  subscribersOf(flags);
+  parseFilter(filterOf(flags) ?? '');
+}
+
 /** Starts the subscribers of `run` or `browse` in this process, and then `backends`. */
 export async function startCapture(flags: CaptureFlags, backends: readonly Backend[] = []): Promise<Capture> {
   // If a burst of events outlives one collection, V8 puts all later ones in the old heap, which then grows by 100 MB.
   setFlagsFromString('--no-allocation-site-pretenuring');
-  const lists = ['console', process.env.KERNSPAN_SUBSCRIBERS, ...(flags.subscriber ?? [])];
-  const { path, specs } = withTrace(resolveLists(lists, 'subscriber'), flags.output);
+  const { path, specs } = withTrace(subscribersOf(flags), flags.output);
   const filter = filterOf(flags);
   let sawWork = false;
   const witness: Subscriber = {

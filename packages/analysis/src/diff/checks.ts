@@ -1,4 +1,5 @@
 import type { Report } from '../report/types';
+import { untimedOf } from '../report/wall-time';
 import type { QueueRow } from '../summary/types';
 import { formatDuration, listed } from '../text/units';
 import { ASSUMED_RUN_NOISE, MIN_CALLS } from './estimate';
@@ -68,9 +69,7 @@ export function warningsOf(
   const anyRun = (test: (run: Report) => boolean) =>
     SIDES.filter((side) => sides[side].some(test)).join(' and ');
   const incomplete = anyRun((run) => !run.complete);
-  const untimed = anyRun(
-    ({ tasks }) => tasks.timed + (tasks.unknown.empty_command ?? 0) < 0.95 * tasks.total,
-  );
+  const untimed = anyRun(({ tasks }) => untimedOf(tasks) > 0.05 * tasks.total);
   const [beforeStep = 0, afterStep = 0] = SIDES.map((side) =>
     sides[side]
       .flatMap((run) => run.queues)

@@ -4,6 +4,7 @@ import type { Compiles } from './compiles';
 import type { Feeding } from './feeding';
 import type { MemoryUse } from './memory';
 import type { Finding, Report } from './types';
+import { untimedOf } from './wall-time';
 
 export interface Evidence {
   readonly report: Omit<Report, 'findings'>;
@@ -23,7 +24,7 @@ const quoted = (name: string) => `"${name}"`;
 /** The device's working period without its set-up, where idle time can be trusted to be idle and unwanted. */
 function workingPeriod({ report, feeding, deviceSpanNs }: Evidence) {
   const { tasks, frames, diagnostics, breakdown } = report;
-  const unseen = tasks.total - tasks.timed - (tasks.unknown.empty_command ?? 0);
+  const unseen = untimedOf(tasks);
   const paused = diagnostics.some(({ code }) => code === 'tracing_paused');
   // A program that keeps up with the display is meant to leave the device idle.
   const paced = frames && frames.count >= 5 && frames.p50Ns < 20 * MILLISECOND;

@@ -2,7 +2,7 @@
 
 import { type Diagnostic, getBus, KernspanError, printable } from '@kernspan/core';
 import { isEnabled, warnOnStderr } from '@kernspan/loader';
-import { type Capture, startCapture } from '../../capture';
+import { type Capture, checkCapture, startCapture } from '../../capture';
 import { type CaptureFlags, filterOf } from '../../capture/flags';
 import { containStrayErrors } from '../../capture/stray-errors';
 import { launchWithAdapter } from './adapter';
@@ -108,6 +108,7 @@ async function trace(browser: Browser, url: string, flags: BrowseFlags): Promise
 
 async function traceInBrowser(page: string, flags: BrowseFlags): Promise<void> {
   const address = parseAddress(page);
+  checkCapture(flags);
   const options = {
     executable: findBrowser(),
     headless: flags.headless === true,
