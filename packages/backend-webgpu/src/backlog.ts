@@ -1,16 +1,18 @@
-import type { Queue, Task, TraceContext } from '@kernspan/core';
-import type { Describer, Pass } from './pass';
+import type { Queue, Task } from '@kernspan/core';
+import type { Transfer } from './hooks/encoders';
+import { type Describer, Pass } from './pass';
 
 const MAX_WAITING = 128;
 const LAST_TASKS = 8;
 
 /**
- * Publishes submitted passes a burst at a time, and always before the program's code has next returned to the
- * event loop. Between native calls the caches are cold, so publishing each at once takes nearly three times as long.
+ * Publishes passes and transfers a burst at a time, and always before the program's code has next returned to the
+ * event loop. That is usually after the submit, while the device works. And between native calls the caches are cold,
+ * so publishing each at once takes nearly three times as long.
  */
 export class Backlog {
   lastTask: Task | undefined;
-  private waiting: Pass[] = [];
+  private waiting: (Pass | Transfer)[] = [];
   private scheduled = false;
   private readonly names: string[] = [];
   private published = 0;
@@ -26,10 +28,8 @@ export class Backlog {
     return [...this.names.slice(oldest), ...this.names.slice(0, oldest)];
   }
 
-  add(pass: Pass, submitEnd: number, traceContext: TraceContext | null): void {
-    pass.submitEnd = submitEnd;
-    pass.traceContext = traceContext;
-    if (this.waiting.push(pass) === MAX_WAITING) this.publish();
+  add(work: Pass | Transfer): void {
+    if (this.waiting.push(work) === MAX_WAITING) this.publish();
     if (this.scheduled) return;
     this.scheduled = true;
     void Promise.resolve().then(() => {
@@ -39,27 +39,36 @@ export class Backlog {
   }
 
   publish(): void {
-    const passes = this.waiting;
-    if (passes.length === 0) return;
+    const { waiting } = this;
+    if (waiting.length === 0) return;
     this.waiting = [];
-    for (const pass of passes) {
-      const { kind, work, probe, region: parent, traceContext } = pass;
-      const { name, attributes } = this.describer.describe(pass);
-      const site = work.kernels.length === 1 ? work.kernels[0]?.site : undefined;
-      const time = probe.submitted;
-      const task = this.queue.begin(name, {
-        kind,
-        onDevice: true,
-        time,
-        parent,
-        site,
-        attributes,
-        traceContext,
-      });
-      task.end(pass.submitEnd);
-      probe.attach(task);
-      if (task.id) this.lastTask = task;
-      this.names[this.published++ % LAST_TASKS] = name;
+    for (const work of waiting) {
+      if (work instanceof Pass) this.publishPass(work);
+      else this.publishTransfer(work);
     }
+  }
+
+  private publishPass(pass: Pass): void {
+    const { kind, work, probe, region: parent, traceContext } = pass;
+    const { name, attributes } = this.describer.describe(pass);
+    const site = work.kernels.length === 1 ? work.kernels[0]?.site : undefined;
+    const time = probe.submitted;
+    const task = this.queue.begin(name, {
+      kind,
+      onDevice: true,
+      time,
+      parent,
+      site,
+      attributes,
+      traceContext,
+    });
+    task.end(pass.submitEnd);
+    probe.attach(task);
+    if (task.id) this.lastTask = task;
+    this.names[this.published++ % LAST_TASKS] = name;
+  }
+
+  private publishTransfer({ name, kind, time, end, attributes, region: parent, target }: Transfer): void {
+    this.queue.begin(name, { kind, time, attributes, parent, site: target?.allocation.site }).end(end);
   }
 }

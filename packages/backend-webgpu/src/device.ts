@@ -81,7 +81,11 @@ export class TracedDevice {
     const { work, probe } = pass;
     const empty = work.launches === 0 && !pass.clears;
     probe.submitted = time;
-    if (this.bus.active) this.backlog.add(pass, end, this.bus.currentTraceContext());
+    if (this.bus.active) {
+      pass.submitEnd = end;
+      pass.traceContext = this.bus.currentTraceContext();
+      this.backlog.add(pass);
+    }
     probe.errorsBefore = errorsBefore;
     probe.inErrorScope = this.errorScopes > 0;
     probe.listeners = this.windows.listeners;

@@ -52,11 +52,9 @@ export function hookQueue({ bus, patcher, prototype }: HookContext): void {
             device.submitted(command, time, end, errors);
             continue;
           }
-          const { name, kind, attributes, region: parent, target } = command;
+          const { target } = command;
           windows.transfers++;
-          device.queue
-            .begin(name, { kind, time: command.time, attributes, parent, site: target?.allocation.site })
-            .end(command.end);
+          if (bus.active) backlog.add(command);
           if (target && target.usage & MAP_READ) readbacks = [...(readbacks ?? []), target];
         }
         setState(commandBuffer, undefined);

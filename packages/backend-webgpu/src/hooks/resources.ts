@@ -91,7 +91,8 @@ export function hookResources({ bus, patcher, prototype }: HookContext): void {
     device.windows.transfers++;
     if (!bus.active) return;
     const attributes = transferAttributes(bytes, 'upload', target);
-    device.queue.begin(name, { kind: 'copy', time, attributes, site: target?.allocation.site }).end();
+    const region = bus.currentRegion();
+    device.backlog.add({ kind: 'copy', name, time, end: bus.now(), attributes, region, target });
   };
 
   patcher.on(prototype('Buffer'), 'unmap', {
