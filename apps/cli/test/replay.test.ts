@@ -103,7 +103,7 @@ test("a subscriber's loss that is stored in the trace is not this replay's failu
 
 test.each([
   ['trace.json', 'json?path=./trace.json', /would overwrite trace.json/],
-  ['trace.0001.json', 'json?path=trace.json&rotateMb=1', /would overwrite trace.0001.json/],
+  ['trace.0001.json', 'json?path=trace.json&rotateMiB=1', /would overwrite trace.0001.json/],
   ['trace.json', 'consol', /Did you mean "console"/],
   ['trace.json', ',', /No subscriber was named/],
   ['trace.json/x', 'json?path=trace.0001.json', /x does not exist/],

@@ -143,7 +143,7 @@ describe('kernspan diff', () => {
       'after/1.json': script(1.3e6),
       'after/2.json': script(1.31e6),
     });
-    await play(json, script(1.29e6, 500), { path: join(cwd, 'after/3.json'), rotateMb: 0.2 });
+    await play(json, script(1.29e6, 500), { path: join(cwd, 'after/3.json'), rotateMiB: 0.2 });
     writeFileSync(join(cwd, 'after/notes.txt'), 'Not a trace.');
     expect(readdirSync(join(cwd, 'after')).length).toBeGreaterThan(4);
     expect(await run('diff before after --fail-above 10 -o pr.md')).toMatchObject({

@@ -216,7 +216,7 @@ test('-o does not overwrite the program', async () => {
 
 describe('the closing lines', () => {
   test('give a command that reads all the rotated files', async () => {
-    const flags = ['--subscriber', 'json?rotateMb=0.01'];
+    const flags = ['--subscriber', 'json?rotateMiB=0.01'];
     const { running, cwd } = run(`for (let i = 0; i < 100; i++) kernel('a')`, { flags });
     const { stderr } = await running;
     expect(stderr).toMatch(/^Trace: t.0001.json to t.000\d.json \(\d files\)$/m);

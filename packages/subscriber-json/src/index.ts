@@ -10,7 +10,7 @@ const { writeSync } = fs;
 
 export type { JsonOptions };
 
-const MEGABYTE = 1e6;
+const MEBIBYTE = 2 ** 20;
 
 /** Straight to the descriptor: a worker's `process.stderr` loses what is written as it exits. */
 function announce(message: string): void {
@@ -28,23 +28,23 @@ const json: Subscriber<JsonOptions> = {
   init(context) {
     const { options, primary } = context;
     checkCombination(options);
-    const { path, gzip, rotateMb, recordSeconds, keep = 10, recordMb = 32, signal = 'SIGUSR2' } = options;
+    const { path, gzip, rotateMiB, recordSeconds, keep = 10, recordMiB = 32, signal = 'SIGUSR2' } = options;
     const destination = new Destination({
       path,
       gzip,
       primary,
-      keep: rotateMb || recordSeconds ? keep : undefined,
+      keep: rotateMiB || recordSeconds ? keep : undefined,
       kind: recordSeconds ? 'dump' : 'stream',
     });
     const writer = recordSeconds
       ? new Recorder(context, destination, {
           windowNs: recordSeconds * 1e9,
-          bytes: Math.round(recordMb * MEGABYTE),
+          bytes: Math.round(recordMiB * MEBIBYTE),
           slowNs: (options.slowMs ?? Number.POSITIVE_INFINITY) * 1e6,
           signal: signal === 'none' ? undefined : signal,
           onDump: (file, cause) => announce(`The flight recorder wrote ${file} after ${cause}.`),
         })
-      : new Streaming(context, destination, (rotateMb ?? Number.POSITIVE_INFINITY) * MEGABYTE);
+      : new Streaming(context, destination, (rotateMiB ?? Number.POSITIVE_INFINITY) * MEBIBYTE);
     const hooks = {
       flush: () => writer.flush(),
       finish() {

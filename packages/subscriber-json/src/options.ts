@@ -3,10 +3,10 @@ import { KernspanError, type OptionSpec } from '@kernspan/core';
 export interface JsonOptions {
   readonly path?: string;
   readonly gzip?: boolean;
-  readonly rotateMb?: number;
+  readonly rotateMiB?: number;
   readonly keep?: number;
   readonly recordSeconds?: number;
-  readonly recordMb?: number;
+  readonly recordMiB?: number;
   readonly slowMs?: number;
   readonly signal?: 'SIGUSR2' | 'SIGHUP' | 'SIGQUIT' | 'SIGBREAK' | 'none';
 }
@@ -14,14 +14,14 @@ export interface JsonOptions {
 export const OPTIONS: Record<keyof JsonOptions, OptionSpec> = {
   path: { type: 'string', description: 'Where to write. Default: a new timestamped file' },
   gzip: { type: 'boolean', description: 'Compress. Default: when the path ends in .gz' },
-  rotateMb: { type: 'number', min: 0.01, description: 'Start a new file at this size' },
+  rotateMiB: { type: 'number', min: 0.01, description: 'Start a new file at this size' },
   keep: { type: 'number', min: 1, description: 'How many rotated files or dumps to keep. Default: 10' },
   recordSeconds: {
     type: 'number',
     min: 0.001,
     description: 'Be a flight recorder: keep this much in memory, and write it only when triggered',
   },
-  recordMb: { type: 'number', min: 0.1, max: 2000, description: "The recorder's memory. Default: 32" },
+  recordMiB: { type: 'number', min: 0.1, max: 2000, description: "The recorder's memory. Default: 32" },
   slowMs: { type: 'number', min: 0, description: 'Dump the recorder when a task takes longer than this' },
   signal: {
     type: 'string',
@@ -32,19 +32,19 @@ export const OPTIONS: Record<keyof JsonOptions, OptionSpec> = {
 
 /** Refuses options that would silently do nothing. */
 export function checkCombination(options: JsonOptions): void {
-  const { rotateMb, recordSeconds, keep } = options;
-  if (rotateMb && recordSeconds) {
+  const { rotateMiB, recordSeconds, keep } = options;
+  if (rotateMiB && recordSeconds) {
     throw new KernspanError(
-      'A flight recorder does not rotate. Give "rotateMb" or "recordSeconds", not both.',
+      'A flight recorder does not rotate. Give "rotateMiB" or "recordSeconds", not both.',
     );
   }
-  if (keep !== undefined && !rotateMb && !recordSeconds) {
-    throw new KernspanError('"keep" counts rotated files or dumps. Add "rotateMb" or "recordSeconds".');
+  if (keep !== undefined && !rotateMiB && !recordSeconds) {
+    throw new KernspanError('"keep" counts rotated files or dumps. Add "rotateMiB" or "recordSeconds".');
   }
   if (keep !== undefined && !Number.isInteger(keep)) {
     throw new KernspanError(`"keep" cannot be ${keep}. Use a whole number of files.`);
   }
-  const stray = (['recordMb', 'slowMs', 'signal'] as const).find((name) => options[name] !== undefined);
+  const stray = (['recordMiB', 'slowMs', 'signal'] as const).find((name) => options[name] !== undefined);
   if (stray && !recordSeconds) {
     throw new KernspanError(`"${stray}" is for the flight recorder. Add "recordSeconds" to turn that on.`);
   }

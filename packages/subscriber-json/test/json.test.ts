@@ -185,10 +185,10 @@ describe('file names', () => {
     [{ path: 'file/trace.json' }, /Cannot write the trace to .*file\/trace.json: (EEXIST|ENOTDIR)/],
     [{ path: 'folder' }, /it is a folder/],
     [{ path: 'out/' }, /names no file/],
-    [{ keep: 3 }, /Add "rotateMb" or "recordSeconds"/],
-    [{ rotateMb: 1, keep: 1.5 }, /whole number/],
+    [{ keep: 3 }, /Add "rotateMiB" or "recordSeconds"/],
+    [{ rotateMiB: 1, keep: 1.5 }, /whole number/],
     [{ slowMs: 3 }, /Add "recordSeconds"/],
-    [{ rotateMb: 1, recordSeconds: 1 }, /not both/],
+    [{ rotateMiB: 1, recordSeconds: 1 }, /not both/],
   ])('%j stops the start-up with its cause', (options, message) => {
     const folder = project({ file: '', 'folder/file': '' });
     expect(() => start(options, { folder })).toThrow(message);

@@ -36,7 +36,7 @@ describe('rotation', () => {
     const steps = fc.sample(randomSteps, { seed: 6, numRuns: 40 }).flat();
     await playSteps(steps, [
       published,
-      [json, { path: join(folder, 'trace.json'), rotateMb: 0.02, keep: 999 }],
+      [json, { path: join(folder, 'trace.json'), rotateMiB: 0.02, keep: 999 }],
     ]);
     const paths = pathsIn(folder);
     expect(paths.length).toBeGreaterThan(5);
@@ -54,7 +54,7 @@ describe('rotation', () => {
   });
 
   test.each(['trace.json', 'trace.json.gz'])('%s keeps the last files, none over the size', async (path) => {
-    const { queue, finish, folder } = start({ path, rotateMb: 0.02, keep: 3 });
+    const { queue, finish, folder } = start({ path, rotateMiB: 0.02, keep: 3 });
     const q = queue();
     for (let index = 0; index < 6000; index++) kernel(q, `k${index}`, index * 100);
     await finish();
@@ -67,7 +67,7 @@ describe('rotation', () => {
   });
 
   test('a result keeps its fields when its submission has been rotated away', async () => {
-    const { queue, finish, folder } = start({ rotateMb: 0.01, keep: 2 });
+    const { queue, finish, folder } = start({ rotateMiB: 0.01, keep: 2 });
     const q = queue();
     const late = q.begin('late', {
       onDevice: true,
@@ -92,7 +92,7 @@ describe('rotation', () => {
   test('a new run numbers on, and makes room by removing only the oldest rotated files', async () => {
     const folder = project({ 'trace.0003.json': '["not ours"]' });
     const kept = [];
-    for (const options of [{ recordSeconds: 5 }, ...Array(3).fill({ rotateMb: 1 })]) {
+    for (const options of [{ recordSeconds: 5 }, ...Array(3).fill({ rotateMiB: 1 })]) {
       const { bus, queue, finish } = start({ ...options, keep: 2 }, { folder });
       kernel(queue(), 'k', 0);
       bus.snapshot();
@@ -145,7 +145,7 @@ describe('the flight recorder', () => {
   });
 
   test('holds no more than its memory, and keeps the last dumps', async () => {
-    const { bus, queue, finish, folder } = start({ recordSeconds: 60, recordMb: 0.1, keep: 2 });
+    const { bus, queue, finish, folder } = start({ recordSeconds: 60, recordMiB: 0.1, keep: 2 });
     const q = queue();
     for (let index = 1; index <= 9000; index++) {
       kernel(q, `k${index}`, index * 100);
@@ -175,7 +175,7 @@ describe('the flight recorder', () => {
   );
 
   test('a slow task makes one dump for its window, even if the program never yields', async () => {
-    const { queue, finish, folder } = start({ recordSeconds: 60, recordMb: 0.1, slowMs: 2 });
+    const { queue, finish, folder } = start({ recordSeconds: 60, recordMiB: 0.1, slowMs: 2 });
     const q = queue();
     kernel(q, 'at the limit', 0, timed(20, 2_000_020));
     await Promise.resolve();

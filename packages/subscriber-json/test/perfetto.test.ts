@@ -128,7 +128,7 @@ describe.skipIf(lacks(perfetto))("in Perfetto's trace processor", () => {
   });
 
   test('a rotated file loads alone, with named tracks and no arrow from outside it', async () => {
-    const { queue, finish, folder } = start({ rotateMb: 0.01 });
+    const { queue, finish, folder } = start({ rotateMiB: 0.01 });
     const q = queue();
     const tasks = Array.from({ length: 100 }, (_, index) => kernel(q, 'k', index * 100, null));
     for (const [index, task] of tasks.entries()) task.settle(timed(1e5 + index * 10, 1e5 + index * 10 + 5));

@@ -12,11 +12,11 @@ const patient = (spec: PluginSpec): PluginSpec =>
   spec.name === 'otlp' ? { ...spec, options: { whenFull: 'wait', ...spec.options } } : spec;
 
 function refuseToOverwrite(files: readonly string[], { name, options }: PluginSpec): void {
-  const { path, rotateMb, recordSeconds } = options;
+  const { path, rotateMiB, recordSeconds } = options;
   if (name !== 'json' || !path) return;
   const unnumbered = (file: string) => resolve(file).replace(/\.\d{4,}((\.json)?(\.gz)?)$/, '$1');
   const victim =
-    rotateMb || recordSeconds
+    rotateMiB || recordSeconds
       ? files.find((file) => unnumbered(file) === resolve(path))
       : findSameFile(path, files);
   if (!victim) return;
