@@ -40,9 +40,13 @@ describe('guards that fire before any device call work with no GPU and no HIP', 
       STOP_EXT: STOP,
       ELAPSED_MS_EXT: ELAPSED_MS,
       DEVICE_SYNC_EXT: DEVICE_SYNC,
+      STALL_ARM_EXT: 60405,
+      STALL_RELEASE_EXT: 60406,
+      STALL_TIMED_OUT_EXT: 60407,
+      STALL_USED_EXT: 60408,
       RESET_EXT: RESET,
     });
-    expect(numbers('HIPDNN_TYPE_')).toEqual({ HANDLE: 0, BOOLEAN, FLOAT: 4 });
+    expect(numbers('HIPDNN_TYPE_')).toEqual({ HANDLE: 0, BOOLEAN, INT64: 3, FLOAT: 4, DOUBLE: 5 });
     expect(numbers('HIPDNN_STATUS_')).toEqual({
       NOT_INITIALIZED: 1,
       BAD_PARAM: 2,

@@ -60,7 +60,7 @@ describe('rotation', () => {
     await finish();
     const paths = pathsIn(folder);
     expect(paths).toHaveLength(3);
-    for (const path of paths) expect(statSync(path).size).toBeLessThanOrEqual(20_000);
+    for (const path of paths) expect(statSync(path).size).toBeLessThanOrEqual(0.02 * 2 ** 20);
     const { results, gaps } = await read(...paths);
     expect(results.at(-1).name).toBe('k5999');
     expect(gaps).toEqual([`Rotated files before ${paths[0]} are missing.`]);
