@@ -154,8 +154,8 @@ describe('the flight recorder', () => {
     await finish();
     expect(filesIn(folder)).toEqual(['trace.0002.json', 'trace.0003.json']);
     const path = join(folder, 'trace.0003.json');
-    expect(statSync(path).size).toBeGreaterThan(90_000);
-    expect(statSync(path).size).toBeLessThan(101_000);
+    expect(statSync(path).size).toBeGreaterThan(0.09 * 2 ** 20);
+    expect(statSync(path).size).toBeLessThan(0.101 * 2 ** 20);
     expect((await read(path)).results.at(-1).name).toBe('k9000');
   });
 
