@@ -21,10 +21,39 @@ class Stamp extends Adopter {
   }
 }
 
+// Most encoders, passes and command buffers are spent before the next is made. The latest two are held here,
+// and are stamped only if they outstay that.
+let older: unknown;
+let olderState: unknown;
+let newer: unknown;
+let newerState: unknown;
+
 /** What the tracer knows about one of the program's WebGPU objects. Hooks skip objects that have none. */
-export const stateOf = Stamp.read as <State>(object: unknown) => State | undefined;
-/** Clear it once it is spent: native objects outlive the young generation, and would take their state along. */
+export function stateOf<State>(object: unknown): State | undefined {
+  return (object === newer ? newerState : object === older ? olderState : Stamp.read(object)) as
+    | State
+    | undefined;
+}
+
 export const setState = Stamp.write;
+
+/** For an object that `clearState` will soon be called on. */
+export function setBriefState(object: object, state: unknown): void {
+  if (newer) {
+    if (older) Stamp.write(older, olderState);
+    older = newer;
+    olderState = newerState;
+  }
+  newer = object;
+  newerState = state;
+}
+
+/** Call it once a state is spent: native objects outlive the young generation, and would take it along. */
+export function clearState(object: object): void {
+  if (object === newer) newer = newerState = undefined;
+  else if (object === older) older = olderState = undefined;
+  else Stamp.write(object, undefined);
+}
 
 let muted = false;
 

@@ -2,7 +2,7 @@ import type { Attributes, Task } from '@kernspan/core';
 import type { TracedDevice } from '../device';
 import { withoutCounter } from '../names';
 import { NO_GROUPS, type Pass } from '../pass';
-import { type Patcher, setState, stateOf } from '../patch';
+import { clearState, type Patcher, setBriefState, stateOf } from '../patch';
 import { extentBytes } from '../texture-size';
 import type { HookContext } from './context';
 import { MAP_READ, MAP_WRITE, type Resource, transferAttributes } from './resources';
@@ -57,12 +57,12 @@ export function hookEncoders({ bus, patcher, prototype }: HookContext): void {
 
   patcher.on(prototype('Device'), 'createCommandEncoder', {
     after: (device: TracedDevice, _, encoder: GPUCommandEncoder) =>
-      setState(encoder, new Encoding(device, encoder)),
+      setBriefState(encoder, new Encoding(device, encoder)),
   });
   patcher.on(encoders, 'finish', {
     after(encoding: Encoding, _, commandBuffer) {
-      setState(commandBuffer, encoding);
-      setState(encoding.encoder, undefined);
+      clearState(encoding.encoder);
+      setBriefState(commandBuffer, encoding);
       encoding.frozen = true;
     },
   });

@@ -1,6 +1,6 @@
 import { meaningful } from '../names';
 import { type Kernel, NO_GROUPS, Pass, Work } from '../pass';
-import { replayable, setState, stateOf } from '../patch';
+import { clearState, replayable, setBriefState, setState, stateOf } from '../patch';
 import type { HookContext } from './context';
 import type { TracedQuerySet } from './devices';
 import { type Encoding, trackDebugGroups } from './encoders';
@@ -82,7 +82,7 @@ export function hookPasses({ bus, patcher, prototype, names }: HookContext): voi
         if (!pass) return;
         encoding.locked = true;
         encoding.commands.push(pass);
-        setState(encoder, new Recording(encoder, encoding, pass.work, encoding.groups));
+        setBriefState(encoder, new Recording(encoder, encoding, pass.work, encoding.groups));
       },
     });
   }
@@ -132,7 +132,7 @@ export function hookPasses({ bus, patcher, prototype, names }: HookContext): voi
     patcher.on(owner, 'end', {
       after(recording: Recording) {
         if (recording.encoding) recording.encoding.locked = false;
-        setState(recording.encoder, undefined);
+        clearState(recording.encoder);
       },
     });
   }

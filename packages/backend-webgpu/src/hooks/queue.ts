@@ -1,7 +1,7 @@
 import type { Task } from '@kernspan/core';
 import type { TracedDevice } from '../device';
 import { Pass } from '../pass';
-import { replayable, setState, stateOf } from '../patch';
+import { clearState, replayable, stateOf } from '../patch';
 import type { HookContext } from './context';
 import type { Encoding } from './encoders';
 import { MAP_READ, type Resource } from './resources';
@@ -57,7 +57,7 @@ export function hookQueue({ bus, patcher, prototype }: HookContext): void {
           if (bus.active) backlog.add(command);
           if (target && target.usage & MAP_READ) readbacks = [...(readbacks ?? []), target];
         }
-        setState(commandBuffer, undefined);
+        clearState(commandBuffer);
       }
       if (windows.passes > passesBefore) timer.readSoon();
       if (!readbacks) return;
