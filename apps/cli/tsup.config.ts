@@ -6,11 +6,19 @@ import { library } from '../../tooling/build/tsup';
 rmSync('dist', { recursive: true, force: true });
 
 export default [
-  library({ entry: ['src/index.ts', 'src/preload.ts'], shims: true, clean: false }),
+  library({ shims: true, clean: false }),
+  library({
+    entry: ['src/preload.ts'],
+    format: 'cjs',
+    noExternal: [/^@kernspan\//],
+    minifyWhitespace: true,
+    minifySyntax: true,
+    shims: true,
+    clean: false,
+  }),
   library({
     entry: {
       main: 'src/main.ts',
-      register: 'src/register.ts',
       'doctor-check': 'src/commands/doctor/check.ts',
     },
     format: 'esm',
@@ -18,5 +26,6 @@ export default [
     esbuildPlugins: [inlineBundles],
     clean: false,
   }),
+  library({ entry: ['src/register.ts'], format: 'esm', clean: false }),
   library({ entry: { browser: 'src/browser/index.ts' }, clean: false }),
 ];

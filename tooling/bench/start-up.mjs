@@ -8,9 +8,12 @@ import { interleave, printCosts, printRatio } from './harness.mjs';
 const folder = mkdtempSync(join(tmpdir(), 'kernspan-bench-'));
 const trace = join(folder, 'trace.json');
 
+// Extra certificates make every Node start slowly, which would flatter the ratio.
+const { NODE_EXTRA_CA_CERTS: _, ...inherited } = process.env;
+
 const launch = (args, env) => () => {
   const start = performance.now();
-  const { status, stderr } = spawnSync(process.execPath, args, { env: { ...process.env, ...env } });
+  const { status, stderr } = spawnSync(process.execPath, args, { env: { ...inherited, ...env } });
   if (status !== 0) throw new Error(String(stderr));
   return performance.now() - start;
 };

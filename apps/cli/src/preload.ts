@@ -1,9 +1,20 @@
 // `kernspan/register` for `--require`. It is CommonJS because that starts fastest, reaches every kind of worker,
 // and leaves the way that Node loads the program alone.
 import { isMainThread, parentPort } from 'node:worker_threads';
+import cuda from '@kernspan/backend-cuda';
+import webgpu from '@kernspan/backend-webgpu';
 import { KernspanError, printable } from '@kernspan/core';
 import { start, warnOnStderr } from '@kernspan/loader';
+import summary from '@kernspan/subscriber-console';
+import json from '@kernspan/subscriber-json';
 import { catalog } from './catalog';
+
+// The usual plugins are bundled into this file: finding and loading seven packages costs each process more than compiling them.
+const bundled: typeof catalog = {
+  ...catalog,
+  subscriber: { ...catalog.subscriber, console: () => summary, json: () => json },
+  backend: { ...catalog.backend, webgpu: () => webgpu, cuda: () => cuda },
+};
 
 function stop(error: unknown): never {
   if (!(error instanceof KernspanError)) throw error;
@@ -20,7 +31,7 @@ async function register(): Promise<void> {
     return;
   }
   try {
-    await (await start(catalog)).ready;
+    await (await start(bundled)).ready;
   } catch (error) {
     stop(error);
   }
