@@ -1,6 +1,6 @@
 // Compiles a kernel at run time, launches it and reads the result, on an AMD card (hiprtc) or an NVIDIA one (NVRTC).
 //
-//   npx kernspan run --backend hip -- node examples/hip.mjs
+//   KERNSPAN_BACKENDS=hip npx kernspan run -- node examples/hip.mjs
 import { createStream, HipError } from '@kernspan/backend-hip';
 
 const SOURCE = `

@@ -19,6 +19,8 @@ console.log(device);
 const loaded = device.includes('CUDA driver') ? /\/\S*libcuda\.so\S*/ : /\/\S*libamdhip64\S*/;
 const env = {
   ...process.env,
+  // Without `cuda`, which on an NVIDIA card would count each kernel a second time.
+  KERNSPAN_BACKENDS: 'webgpu',
   TEST_DRIVER: readFileSync('/proc/self/maps', 'utf8').match(loaded)[0],
   TEST_BARE: await buildStandIn('libbare.so', {
     sources: ['tooling/hardware/hip/bare.cc'],

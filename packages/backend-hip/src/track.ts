@@ -38,6 +38,13 @@ export class Track implements Backlog {
       nativeHandle: facts.handle,
       attributes: { detail: 'kernel', deviceIndex: facts.device },
     });
+    if (this.bus.active && this.native.api === 'cuda' && process.env.CUDA_INJECTION64_PATH) {
+      this.bus.report({
+        code: 'hip_counted_twice',
+        message:
+          'HIP streams run on the CUDA driver here, which the cuda backend traces too, so their kernels are counted twice. Set KERNSPAN_BACKENDS=webgpu,hip, or leave hip out.',
+      });
+    }
   }
 
   requireOpen(): void {

@@ -139,3 +139,14 @@ describe.skipIf(noHip)('a whole process', () => {
     expect([complete, new Set(busy)]).toEqual([true, new Set(['webgpu', 'hip'])]);
   });
 });
+
+test.skipIf(noCuda).each([
+  ['hip,cuda', 1],
+  ['hip', 0],
+])('on the CUDA driver, the backends %s give %d warnings of double counting', async (backends, count) => {
+  const source = "import { createStream } from '@kernspan/backend-hip'; createStream(); createStream();";
+  const command = [process.execPath, '--input-type=module', '-e', source];
+  const env = { ...(await cudaEnv()), KERNSPAN_BACKENDS: backends };
+  const { status, stderr } = await kernspan(['run', '--', ...command], { cwd: project(), env });
+  expect([status, stderr.split('counted twice').length - 1]).toEqual([0, count]);
+});

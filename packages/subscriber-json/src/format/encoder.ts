@@ -41,6 +41,10 @@ export class Encoder {
   private readonly arrows = new Arrows(this.out);
   private readonly uncertainty = new Repeated(',"args":{"uncertaintyNs":');
   private readonly attributes = new Repeated(',"attributes":');
+  private readonly reason = new Repeated(',"s":"t","args":{"reason":');
+  /** The last unknown task's name and title. A device that cannot time its work gives a long run of them. */
+  private untimedName: string | undefined = undefined;
+  private untimedTitle = '';
   /** Device tasks that have begun and have no line yet, now and as the file last stated it. */
   private unwritten = 0;
   private statedUnwritten = 0;
@@ -193,9 +197,16 @@ export class Encoder {
     out.put(RESULT);
     out.integer(task.taskId);
     if (alone) this.repeatSubmission(task, site);
-    this.fields.title(`${task.name} (time unknown)`, task.kind);
+    if (task.name !== this.untimedName) {
+      this.untimedName = task.name;
+      this.untimedTitle = `${task.name} (time unknown)`;
+    }
+    this.fields.title(this.untimedTitle, task.kind);
     const attributes = alone ? task.attributes : undefined;
-    out.text(`,"s":"t","args":${json({ reason, checkedStatus, rawBits, attributes })}},\n`);
+    if (checkedStatus === undefined && !rawBits && !attributes) {
+      this.reason.write(out, reason);
+      out.put(CLOSE_ARGS);
+    } else out.text(`,"s":"t","args":${json({ reason, checkedStatus, rawBits, attributes })}},\n`);
     this.arrows.note(task.taskId, queue.pid, queue.untimed, true);
   }
 
