@@ -32,6 +32,12 @@ function runtimeLibrary(name) {
   return execFileSync(command, [...args, `-print-file-name=${name}`], { encoding: 'utf8' }).trim();
 }
 
+/** The one that this Node has loaded, if any: a Node that brings its own may not start on the system's. */
+function cppLibrary() {
+  const loaded = process.report.getReport().sharedObjects.find((path) => path.includes('libstdc++.so'));
+  return loaded ?? runtimeLibrary('libstdc++.so');
+}
+
 /**
  * Variables that run Node under the 'address' or 'thread' sanitizer and make it load the matching `buildNative`
  * build. A finding is printed on stderr and gives exit status 66.
@@ -41,7 +47,7 @@ export function sanitizerEnv(sanitizer, { preload = [] } = {}) {
   return {
     KERNSPAN_TEST_SANITIZER: sanitizer,
     // The runtime must come first, and must find the C++ library's `__cxa_throw` when it starts.
-    LD_PRELOAD: [runtimeLibrary(runtime), runtimeLibrary('libstdc++.so'), ...preload].join(':'),
+    LD_PRELOAD: [runtimeLibrary(runtime), cppLibrary(), ...preload].join(':'),
     // Node leaves its own memory to the system at exit.
     ASAN_OPTIONS: 'exitcode=66:detect_leaks=0',
     TSAN_OPTIONS: `exitcode=66:atexit_sleep_ms=0:suppressions="${join(root, 'tooling/native/tsan-suppressions.txt')}"`,
