@@ -1,5 +1,8 @@
 import { rmSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { capturedBuiltins } from '../../tooling/build/builtins';
 import { inlineBundles } from '../../tooling/build/inline';
+import { asScript } from '../../tooling/build/script';
 import { library } from '../../tooling/build/tsup';
 
 // These builds run at once into one folder, so none of them may clean it.
@@ -7,12 +10,18 @@ rmSync('dist', { recursive: true, force: true });
 
 export default [
   library({ shims: true, clean: false }),
+  library({ entry: ['src/preload.ts'], format: 'cjs', clean: false }),
   library({
-    entry: ['src/preload.ts'],
+    entry: ['src/boot/session.ts'],
     format: 'cjs',
-    noExternal: [/^@kernspan\//],
-    minifyWhitespace: true,
-    minifySyntax: true,
+    dts: false,
+    plugins: [asScript],
+    noExternal: [/^@kernspan\//, 'eventemitter3', /^node:/],
+    esbuildPlugins: [capturedBuiltins({ 'node:worker_threads': resolve('src/boot/thread.ts') })],
+    minify: true,
+    footer: {
+      js: '// Includes eventemitter3, under the MIT licence: https://github.com/primus/eventemitter3',
+    },
     shims: true,
     clean: false,
   }),

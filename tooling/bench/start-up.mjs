@@ -17,11 +17,13 @@ const launch = (args, env) => () => {
   if (status !== 0) throw new Error(String(stderr));
   return performance.now() - start;
 };
+const register = ['--import', 'kernspan/register', '-e', '0'];
 const subscribers = { KERNSPAN_SUBSCRIBERS: `console,json?path=${encodeURIComponent(trace)}` };
 const samples = await interleave(
   {
     bare: launch(['-e', '0']),
-    register: launch(['--import', 'kernspan/register', '-e', '0'], subscribers),
+    register: launch(register, subscribers),
+    uncached: launch(register, { ...subscribers, NODE_DISABLE_COMPILE_CACHE: '1' }),
     run: launch(['apps/cli/bin/kernspan.js', 'run', '-o', trace, '--', process.execPath, '-e', '0']),
   },
   { rounds: 31 },
@@ -31,4 +33,9 @@ printCosts(samples, 'ms');
 printRatio('--import kernspan/register with console,json / bare', samples.register, samples.bare, {
   atMost: 2,
 });
+printRatio(
+  'the same with no compile cache, as in a read-only install / bare',
+  samples.uncached,
+  samples.bare,
+);
 printRatio('kernspan run, which is two processes / bare', samples.run, samples.bare);

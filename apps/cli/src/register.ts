@@ -1,7 +1,7 @@
 // `kernspan/register` for `--import`, which can also wait for plugins that start asynchronously.
-import { createRequire } from 'node:module';
+import { boot } from './boot';
 
-createRequire(import.meta.url)('./preload.cjs');
+const started = boot(import.meta.dirname);
 
 function onStalled(): void {
   console.error("kernspan: A plugin never finished starting. Make its init's promise resolve or reject.");
@@ -10,5 +10,5 @@ function onStalled(): void {
 
 // With nothing left to wait for, Node would exit without running the program, and without a word.
 process.prependOnceListener('beforeExit', onStalled);
-await Reflect.get(globalThis, Symbol.for('kernspan.registered'));
+await started;
 process.off('beforeExit', onStalled);

@@ -65,8 +65,10 @@ export function setup(config: SetupOptions): Session {
   const starting: PromiseLike<void>[] = [];
   const start = (name: string, init: () => unknown, keep: (hooks: SubscriberHooks | undefined) => void) => {
     const refuse = (error: unknown): never => {
+      const message = `"${name}" could not start: ${messageOf(error)}`;
+      bus.report({ code: 'start_failed', level: 'info', message });
       void finisher.finish(true);
-      throw new KernspanError(`"${name}" could not start: ${messageOf(error)}`, { cause: error });
+      throw new KernspanError(message, { cause: error });
     };
     try {
       const hooks = init();

@@ -26,10 +26,18 @@ const subscriber: Subscriber<ConsoleOptions> = {
   init({ on, options, primary }) {
     const summary = new Summary();
     const write = createWriter();
-    for (const type of SUMMED) on(type, (event) => summary.add(event));
+    let heard = false;
+    for (const type of SUMMED) {
+      on(type, (event) => {
+        heard = true;
+        summary.add(event);
+      });
+    }
     // Another subscriber's losses are not the capture's, so the summary leaves them out.
     const lostBy = new Map<string, number>();
-    on('diagnostic', ({ subscriber, droppedTasks, lostEvents }) => {
+    let started = true;
+    on('diagnostic', ({ code, subscriber, droppedTasks, lostEvents }) => {
+      if (code === 'start_failed') started = false;
       const lost = droppedTasks + lostEvents;
       if (subscriber !== undefined && lost > 0) lostBy.set(subscriber, (lostBy.get(subscriber) ?? 0) + lost);
     });
@@ -39,9 +47,11 @@ const subscriber: Subscriber<ConsoleOptions> = {
     }
     return {
       finish() {
-        const text = formatSummary(summary, { ...terminalStyle('stderr'), top: Math.floor(options.top) });
+        // Most processes of a command do no GPU work, and are spared the loading of Node's terminal modules.
+        const text =
+          heard && formatSummary(summary, { ...terminalStyle('stderr'), top: Math.floor(options.top) });
         if (text) write(`\n${text}`);
-        else if (primary) write('kernspan: no GPU work was seen.\n');
+        else if (primary && started) write('kernspan: no GPU work was seen.\n');
         for (const [name, lost] of lostBy) {
           write(
             `Lost     events missing from the output of ${printable(name)}: ${lost.toLocaleString('en-US')}\n`,

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 
 // Kept from the start, because a program's tests may replace them.
-const { readFileSync, rmSync, statSync, writeFileSync } = fs;
+const { readFileSync, statSync, unlinkSync, writeFileSync } = fs;
 
 /** How long a new lock may stay empty before it counts as left behind. */
 const GRACE_MS = 10_000;
@@ -28,9 +28,9 @@ export function claim(path: string): (() => void) | undefined {
   const lock = join(dirname(path), `.${basename(path)}.lock`);
   const release = () => {
     try {
-      rmSync(lock, { force: true });
+      unlinkSync(lock);
     } catch {
-      // The next writer sees that its owner is gone.
+      // If it is still there, the next writer sees that its owner is gone.
     }
   };
   for (let attempt = 0; attempt < 2; attempt++) {
