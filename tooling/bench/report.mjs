@@ -42,7 +42,8 @@ async function writeTrace(path, tasks) {
   await session.finish();
 }
 
-const PRINT_USAGE = `data:text/javascript,process.on('exit', () => console.error(JSON.stringify(process.resourceUsage())))`;
+const PRINT_USAGE = `data:text/javascript,import { peakMb } from '${import.meta.resolve('./peak-memory.mjs')}';
+  process.on('exit', () => console.error(JSON.stringify({ ...process.resourceUsage(), peakMb: peakMb() })))`;
 
 function node(args) {
   const start = performance.now();
@@ -51,8 +52,8 @@ function node(args) {
   });
   const wallMs = performance.now() - start;
   if (status !== 0) throw new Error(stderr);
-  const { userCPUTime, systemCPUTime, maxRSS } = JSON.parse(stderr);
-  return { stdout, wallMs, cpuMs: (userCPUTime + systemCPUTime) / 1000, peakMb: (maxRSS * 1024) / 1e6 };
+  const { userCPUTime, systemCPUTime, peakMb } = JSON.parse(stderr);
+  return { stdout, wallMs, cpuMs: (userCPUTime + systemCPUTime) / 1000, peakMb };
 }
 
 function report(path, tasks) {

@@ -2,8 +2,8 @@
 // the peak it had reached halfway through its tasks, and what each subscriber lost.
 import { writeSync } from 'node:fs';
 import { getBus } from '@kernspan/core';
+import { peakMb } from '../../bench/peak-memory.mjs';
 
-const peakMb = () => process.resourceUsage().maxRSS / 1024;
 const history = [];
 setInterval(() => history.push([getBus().status().tasks.total, peakMb()]), 100).unref();
 

@@ -6,8 +6,9 @@ export class Coverage {
   first = Infinity;
   last = -Infinity;
   approximate = false;
-  private starts = new Float64Array(4);
-  private ends = new Float64Array(4);
+  // Plain arrays: a small typed one takes three times the memory, and there are two for each queue.
+  private starts: number[] = [];
+  private ends: number[] = [];
   private size = 0;
   private sorted = true;
   private horizon = -Infinity;
@@ -53,13 +54,10 @@ export class Coverage {
       this.horizon = this.ends[retired - 1] as number;
     }
     this.size -= retired;
-    const capacity = Math.max(4, this.size * 2);
-    const shift = (old: Float64Array<ArrayBuffer>) => {
-      old.copyWithin(0, retired);
-      if (old.length === capacity) return old;
-      const next = new Float64Array(capacity);
-      // Not `subarray`, which would give each small array a buffer outside the heap.
-      for (let i = 0; i < this.size; i++) next[i] = old[i] as number;
+    const capacity = Math.max(2, this.size * 2);
+    const shift = (old: number[]) => {
+      const next = old.length === capacity ? old : Array<number>(capacity).fill(Number.NaN);
+      for (let i = 0; i < this.size; i++) next[i] = old[i + retired] as number;
       return next;
     };
     this.starts = shift(this.starts);
@@ -75,12 +73,13 @@ export class Coverage {
   // Which end belongs to which start does not change the union, so each array can use the native sort.
   private merge(): void {
     if (this.sorted) return;
-    const starts = this.starts.subarray(0, this.size).sort();
-    const ends = this.ends.subarray(0, this.size).sort();
-    let latest = 0;
-    for (let i = 1; i < this.size; i++) {
-      if ((starts[i] as number) > (ends[latest] as number)) starts[++latest] = starts[i] as number;
-      ends[latest] = ends[i] as number;
+    const sorted = (values: number[]) => new Float64Array(values).subarray(0, this.size).sort();
+    const [starts, ends] = [sorted(this.starts), sorted(this.ends)];
+    let latest = -1;
+    for (let i = 0; i < this.size; i++) {
+      if (i === 0 || (starts[i] as number) > (ends[i - 1] as number))
+        this.starts[++latest] = starts[i] as number;
+      this.ends[latest] = ends[i] as number;
     }
     this.size = latest + 1;
     this.sorted = true;

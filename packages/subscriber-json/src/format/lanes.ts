@@ -12,7 +12,8 @@ export class Lane {
   prefix = UNNAMED;
   segment = 0;
   private end = Number.NEGATIVE_INFINITY;
-  private readonly gaps: number[] = Array(GAP_ENDS).fill(Number.NaN);
+  /** Grown as needed, because a program may have 10,000 queues that are hardly used. */
+  private gaps = [Number.NaN, Number.NaN];
   private nextGap = 0;
 
   constructor(readonly index: number) {}
@@ -25,7 +26,7 @@ export class Lane {
       return true;
     }
     const { gaps } = this;
-    for (let at = 0; at < GAP_ENDS; at += 2) {
+    for (let at = 0; at < gaps.length; at += 2) {
       const from = gaps[at] as number;
       const to = gaps[at + 1] as number;
       if (!(from <= start && end <= to)) continue;
@@ -39,6 +40,7 @@ export class Lane {
 
   private remember(from: number, to: number): void {
     if (from === to) return;
+    if (this.nextGap === this.gaps.length) this.gaps = this.gaps.concat(this.gaps.map(() => Number.NaN));
     this.gaps[this.nextGap] = from;
     this.gaps[this.nextGap + 1] = to;
     this.nextGap = (this.nextGap + 2) % GAP_ENDS;
