@@ -2,7 +2,7 @@ import type { CounterOptions, Queue, QueueOptions, Task, TaskOptions } from './a
 import type { LiveBus } from './bus';
 import { now } from './clock';
 import type { QueueEvent } from './events';
-import { INERT_TASK, LiveTask, taskEvent } from './task';
+import { createTask, INERT_TASK, type LiveTask, taskEvent } from './task';
 import { type UnknownReason, unknown } from './timing';
 
 /** A backend that never finishes its tasks must not exhaust the heap. */
@@ -53,15 +53,16 @@ export class LiveQueue implements Queue {
     if (bus.dispatcher.refuses()) return INERT_TASK;
     if (this.unfinished >= MAX_UNFINISHED_TASKS) this.oldest?.settle(unknown('too_many_pending'));
 
-    const task = new LiveTask(this, name, kind, options);
+    const task = createTask(this, name, kind, options);
     task.older = this.newest;
     if (this.newest) this.newest.newer = task;
     else this.oldest = task;
     this.newest = task;
     this.unfinished++;
-    if (task.onDevice) bus.books.pending++;
+    const { fields } = task;
+    if (fields.onDevice) bus.books.pending++;
     if (bus.dispatcher.wanted.task_begin)
-      bus.dispatcher.dispatch(taskEvent('task_begin', task, task.beginTime));
+      bus.dispatcher.dispatch(taskEvent('task_begin', fields, fields.beginTime));
     return task;
   }
 

@@ -1,13 +1,10 @@
 import type { Task, TaskOptions } from './api';
 import { now } from './clock';
 import type {
-  Attributes,
-  Site,
   TaskEvent,
   TaskFields,
   TaskKind,
   TaskTimingEvent,
-  TraceContext,
 } from './events';
 import type { LiveQueue } from './queue';
 import type { Timing } from './timing';
@@ -60,19 +57,11 @@ export function timingEvent(task: TaskFields, timing: Timing): TaskTimingEvent {
   };
 }
 
-export class LiveTask implements Task, TaskFields {
-  readonly queueId: number;
-  readonly taskId: number;
-  readonly kind: TaskKind;
-  readonly onDevice: boolean;
-  readonly submissionSeen: boolean;
-  readonly parentId: number | undefined;
-  readonly regions: readonly string[] | undefined;
-  readonly site: Site | undefined;
-  readonly instance: number | undefined;
-  readonly traceContext: TraceContext | undefined;
-  readonly attributes: Attributes | undefined;
-  readonly beginTime: number;
+type Unpublished = { -readonly [Field in keyof TaskEvent]: TaskEvent<'task_end'>[Field] };
+
+export class LiveTask implements Task {
+  /** The task's `task_end`, made in advance so that its fields are stored only once. Nobody sees it before `end`. */
+  readonly fields: Unpublished;
   /** What this task's children carry as `regions`. */
   readonly childRegions: readonly string[] | undefined;
   /** Links in the queue's list of unfinished tasks. */
@@ -83,58 +72,67 @@ export class LiveTask implements Task, TaskFields {
 
   constructor(
     private readonly queue: LiveQueue,
-    readonly name: string,
-    kind: TaskKind,
-    options: TaskOptions,
+    fields: Unpublished,
   ) {
-    const { bus } = queue;
-    const parent = (options.parent === undefined ? bus.currentRegion() : options.parent) as LiveTask | null;
-    const entry = options.site && bus.sites.find(options.site);
-    let { traceContext } = options;
-    if (traceContext === undefined && options.onDevice) traceContext = bus.currentTraceContext();
-    this.queueId = queue.id;
-    this.taskId = bus.nextTaskId++;
-    this.kind = kind;
-    this.onDevice = options.onDevice === true;
-    this.submissionSeen = options.submissionSeen !== false;
-    this.parentId = parent?.taskId;
-    this.regions = parent?.childRegions;
-    this.childRegions = kind === 'region' ? [...(this.regions ?? []), name] : this.regions;
-    this.site = entry?.site;
-    this.instance = entry && ++entry.visits;
-    this.traceContext = traceContext ?? undefined;
-    this.attributes = options.attributes;
-    this.beginTime = options.time ?? now();
+    this.fields = fields;
+    this.childRegions = fields.kind === 'region' ? [...(fields.regions ?? []), fields.name] : fields.regions;
   }
 
   get id(): number {
-    return this.taskId;
+    return this.fields.taskId;
   }
 
   end(time?: number): void {
     if (this.ended) return;
     this.ended = true;
-    if (!this.onDevice) this.queue.release(this);
-    const { dispatcher } = this.queue.bus;
+    const { fields, queue } = this;
+    if (!fields.onDevice) queue.release(this);
+    const { dispatcher } = queue.bus;
     if (!dispatcher.wanted.task_end) return;
-    const endTime = this.submissionSeen ? (time ?? now()) : this.beginTime;
-    dispatcher.dispatch(taskEvent('task_end', this, endTime));
+    if (fields.submissionSeen) fields.time = time ?? now();
+    dispatcher.dispatch(fields);
   }
 
   settle(timing: Timing): void {
     this.end();
-    if (this.settled || !this.onDevice) return;
+    if (this.settled || !this.fields.onDevice) return;
     this.settled = true;
     this.queue.release(this);
     const { dispatcher, books } = this.queue.bus;
     books.settle(timing);
-    if (dispatcher.wanted.task_timing) dispatcher.dispatch(timingEvent(this, timing));
+    if (dispatcher.wanted.task_timing) dispatcher.dispatch(timingEvent(this.fields, timing));
   }
 
   waitsOn(earlier: Task): void {
     const { dispatcher } = this.queue.bus;
     if (!dispatcher.wanted.edge || this.ended || !earlier.id || dispatcher.refuses()) return;
-    const { queueId, taskId, beginTime } = this;
+    const { queueId, taskId, beginTime } = this.fields;
     dispatcher.dispatch({ type: 'edge', time: beginTime, queueId, fromTaskId: earlier.id, toTaskId: taskId });
   }
+}
+
+export function createTask(queue: LiveQueue, name: string, kind: TaskKind, options: TaskOptions): LiveTask {
+  const { bus } = queue;
+  const parent = (options.parent === undefined ? bus.currentRegion() : options.parent) as LiveTask | null;
+  const entry = options.site && bus.sites.find(options.site);
+  let { traceContext } = options;
+  if (traceContext === undefined && options.onDevice) traceContext = bus.currentTraceContext();
+  const time = options.time ?? now();
+  return new LiveTask(queue, {
+    type: 'task_end',
+    queueId: queue.id,
+    taskId: bus.nextTaskId++,
+    name,
+    kind,
+    onDevice: options.onDevice === true,
+    submissionSeen: options.submissionSeen !== false,
+    parentId: parent?.id || undefined,
+    regions: parent?.childRegions,
+    site: entry?.site,
+    instance: entry && ++entry.visits,
+    traceContext: traceContext ?? undefined,
+    attributes: options.attributes,
+    beginTime: time,
+    time,
+  });
 }
