@@ -24,7 +24,7 @@ export const NO_GROUPS: readonly string[] = [];
 
 /** What a pass or a render bundle holds. */
 export class Work {
-  readonly kernels: Kernel[] = [];
+  kernels: Kernel[] = [];
   launches = 0;
   indirect = false;
   /** The grid, while all dispatches have the same one. */
@@ -39,7 +39,9 @@ export class Work {
   ) {}
 
   add(kernel: Kernel | undefined, groups: readonly string[], launches: number): void {
-    if (kernel && !this.kernels.includes(kernel)) this.kernels.push(kernel);
+    // A first `push` would reserve room for 17.
+    if (kernel && this.kernels.length === 0) this.kernels = [kernel];
+    else if (kernel && !this.kernels.includes(kernel)) this.kernels.push(kernel);
     if (this.launches === 0) this.groups = groups;
     else if (groups !== this.groups) {
       const differs = this.groups.findIndex((group, depth) => group !== groups[depth]);

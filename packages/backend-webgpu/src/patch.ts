@@ -88,6 +88,17 @@ export class Patcher {
 
   constructor(readonly onFault: (error: unknown) => void) {}
 
+  /** An object's state, unless the call on it is one that no hook should see. */
+  watched<State>(object: unknown): State | undefined {
+    return muted || this.removed ? undefined : stateOf(object);
+  }
+
+  /** For a fault before a native call, which has since returned: bad arguments were not the cause. */
+  despite<Result>(fault: unknown, result: Result): Result {
+    this.onFault(fault);
+    return result;
+  }
+
   /** Hooks those of the space-separated `names` that `owner` has. */
   on<State, Args = unknown[], Result = object, Token = undefined>(
     owner: object | undefined,

@@ -3,6 +3,7 @@ import type { TracedDevice } from './device';
 import { hookDevices } from './hooks/devices';
 import { hookEncoders } from './hooks/encoders';
 import { hookFrames } from './hooks/frames';
+import { hookLaunches } from './hooks/launches';
 import { hookPasses } from './hooks/passes';
 import { hookPipelines } from './hooks/pipelines';
 import { hookQueue } from './hooks/queue';
@@ -56,7 +57,8 @@ export class Tracer {
       this.collected.register(device, device.queue);
       this.watchFrames();
     });
-    for (const hook of [hookPipelines, hookResources, hookEncoders, hookPasses, hookQueue]) hook(context);
+    for (const hook of [hookPipelines, hookResources, hookEncoders, hookPasses, hookQueue, hookLaunches])
+      hook(context);
     if (perKernel) hookSplitting(context);
     this.watchFrames();
   }

@@ -1,11 +1,6 @@
 import type { Task, TaskOptions } from './api';
 import { now } from './clock';
-import type {
-  TaskEvent,
-  TaskFields,
-  TaskKind,
-  TaskTimingEvent,
-} from './events';
+import type { TaskEvent, TaskFields, TaskKind, TaskTimingEvent } from './events';
 import type { LiveQueue } from './queue';
 import type { Timing } from './timing';
 

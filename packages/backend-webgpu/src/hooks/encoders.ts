@@ -20,7 +20,7 @@ export interface Transfer {
 
 /** A command encoder, and then its command buffer. */
 export class Encoding {
-  readonly commands: (Pass | Transfer)[] = [];
+  commands: (Pass | Transfer)[] = [];
   groups = NO_GROUPS;
   /** A pass is open, so beginning another is an error. */
   locked = false;
@@ -31,6 +31,23 @@ export class Encoding {
     readonly device: TracedDevice,
     readonly encoder: GPUCommandEncoder,
   ) {}
+
+  add(command: Pass | Transfer): void {
+    // A first `push` would reserve room for 17.
+    if (this.commands.length === 0) this.commands = [command];
+    else this.commands.push(command);
+  }
+
+  mayBeginPass(): boolean {
+    if (this.locked) this.frozen = true;
+    return !this.frozen;
+  }
+
+  finish(commandBuffer: object): void {
+    clearState(this.encoder);
+    setBriefState(commandBuffer, this);
+    this.frozen = true;
+  }
 }
 
 type Grouped = { groups: readonly string[] };
@@ -51,21 +68,10 @@ export function trackDebugGroups(patcher: Patcher, owner: object | undefined): v
 
 type End = GPUBuffer & Partial<GPUTexelCopyBufferInfo & GPUTexelCopyTextureInfo>;
 
-/** Hooks command encoders, but for their passes. */
+/** Hooks the copies, fills and debug groups of command encoders. */
 export function hookEncoders({ bus, patcher, prototype }: HookContext): void {
   const encoders = prototype('CommandEncoder');
 
-  patcher.on(prototype('Device'), 'createCommandEncoder', {
-    after: (device: TracedDevice, _, encoder: GPUCommandEncoder) =>
-      setBriefState(encoder, new Encoding(device, encoder)),
-  });
-  patcher.on(encoders, 'finish', {
-    after(encoding: Encoding, _, commandBuffer) {
-      clearState(encoding.encoder);
-      setBriefState(commandBuffer, encoding);
-      encoding.frozen = true;
-    },
-  });
   trackDebugGroups(patcher, encoders);
 
   const transfer = <Args>(name: string, read: (args: Args) => [bytes: number, to: object, from?: object]) =>
@@ -79,7 +85,7 @@ export function hookEncoders({ bus, patcher, prototype }: HookContext): void {
         const direction = (target?.usage ?? 0) & MAP_READ ? 'readback' : uploads ? 'upload' : 'device';
         const attributes = transferAttributes(bytes, from && direction, target);
         const region = bus.currentRegion();
-        encoding.commands.push({ kind: from ? 'copy' : 'fill', name, time, end, attributes, region, target });
+        encoding.add({ kind: from ? 'copy' : 'fill', name, time, end, attributes, region, target });
       },
     });
 

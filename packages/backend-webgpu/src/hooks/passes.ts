@@ -43,49 +43,48 @@ function clears({ colorAttachments, depthStencilAttachment: depth }: Descriptor)
   return [...(colorAttachments ?? [])].some((color) => color?.loadOp === 'clear' || color?.resolveTarget);
 }
 
-/** Hooks compute passes, render passes and render bundles. */
-export function hookPasses({ bus, patcher, prototype, names }: HookContext): void {
+export const planPass = ({ device, groups }: Encoding, kind: Pass['kind'], label: unknown): Pass =>
+  new Pass(kind, new Work(label ? meaningful(label) : '', groups), device.bus.currentRegion());
+
+export function openPass(encoding: Encoding, encoder: object, pass: Pass): void {
+  encoding.locked = true;
+  encoding.add(pass);
+  setBriefState(encoder, new Recording(encoder, encoding, pass.work, encoding.groups));
+}
+
+export function endPass({ encoding, encoder }: Recording): void {
+  if (encoding) encoding.locked = false;
+  clearState(encoder);
+}
+
+/** Hooks render passes, render bundles, and the calls of compute passes that `hookLaunches` leaves. */
+export function hookPasses({ patcher, prototype, names }: HookContext): void {
   const compute = prototype('ComputePassEncoder');
   const render = prototype('RenderPassEncoder');
   const bundles = prototype('RenderBundleEncoder');
 
-  for (const [method, kind] of [
-    ['beginComputePass', 'kernel'],
-    ['beginRenderPass', 'render'],
-  ] as const) {
-    patcher.on(prototype('CommandEncoder'), method, {
-      before(encoding: Encoding, args: [Descriptor?]) {
-        if (encoding.locked) encoding.frozen = true;
-        if (encoding.frozen) return undefined;
-        // The program's descriptor may be frozen, reused or inherit its members, so it is only read.
-        const given = args[0];
-        const label = given?.label;
-        const theirs = given?.timestampWrites;
-        const pass = new Pass(
-          kind,
-          new Work(label ? meaningful(label) : '', encoding.groups),
-          bus.currentRegion(),
-        );
-        const timestampWrites = queriesFor(encoding, pass, theirs);
-        if (kind === 'render') {
-          const members = given as GPURenderPassDescriptor;
-          const { depthStencilAttachment, occlusionQuerySet, maxDrawCount } = members;
-          const colorAttachments = [...members.colorAttachments];
-          const rest = { depthStencilAttachment, occlusionQuerySet, maxDrawCount, colorAttachments };
-          args[0] = { ...given, ...rest, label, timestampWrites: timestampWrites ?? theirs };
-          pass.clears = clears(rest);
-        } else if (timestampWrites)
-          args[0] = given ? { ...given, label, timestampWrites } : { timestampWrites };
-        return pass;
-      },
-      after(encoding, _, encoder, pass) {
-        if (!pass) return;
-        encoding.locked = true;
-        encoding.commands.push(pass);
-        setBriefState(encoder, new Recording(encoder, encoding, pass.work, encoding.groups));
-      },
-    });
-  }
+  patcher.on(prototype('CommandEncoder'), 'beginRenderPass', {
+    before(encoding: Encoding, args: [GPURenderPassDescriptor]) {
+      if (!encoding.mayBeginPass()) return undefined;
+      // The program's descriptor may be frozen, reused or inherit its members, so it is only read.
+      const [given] = args;
+      const {
+        label,
+        timestampWrites: theirs,
+        depthStencilAttachment,
+        occlusionQuerySet,
+        maxDrawCount,
+      } = given;
+      const pass = planPass(encoding, 'render', label);
+      const timestampWrites = queriesFor(encoding, pass, theirs) ?? theirs;
+      const colorAttachments = [...given.colorAttachments];
+      const rest = { depthStencilAttachment, occlusionQuerySet, maxDrawCount, colorAttachments };
+      args[0] = { ...given, ...rest, label, timestampWrites };
+      pass.clears = clears(rest);
+      return pass;
+    },
+    after: (encoding, _, encoder, pass) => pass && openPass(encoding, encoder, pass),
+  });
 
   patcher.on(prototype('Device'), 'createRenderBundleEncoder', {
     after: (_device, _args, encoder) =>
@@ -113,27 +112,17 @@ export function hookPasses({ bus, patcher, prototype, names }: HookContext): voi
       },
     });
   launch(compute, 'dispatchWorkgroupsIndirect', true);
-  patcher.on(compute, 'dispatchWorkgroups', {
-    after({ work, kernel, groups }: Recording, args: number[]) {
-      work.addGrid(Number(args[0]), Number(args[1] ?? 1), Number(args[2] ?? 1));
-      work.add(kernel, groups, 1);
-    },
-  });
+  patcher.on(render, 'end', { after: endPass });
+  trackDebugGroups(patcher, compute);
 
-  for (const owner of [compute, render, bundles]) {
+  for (const owner of [render, bundles]) {
     launch(owner, 'draw drawIndexed', false);
     launch(owner, 'drawIndirect drawIndexedIndirect multiDrawIndirect multiDrawIndexedIndirect', true);
     patcher.on(owner, 'setPipeline', {
-      after(recording: Recording, args: [GPUComputePipeline]) {
+      after(recording: Recording, args: [GPURenderPipeline]) {
         recording.kernel = kernelOf(args[0], names);
       },
     });
     trackDebugGroups(patcher, owner);
-    patcher.on(owner, 'end', {
-      after(recording: Recording) {
-        if (recording.encoding) recording.encoding.locked = false;
-        clearState(recording.encoder);
-      },
-    });
   }
 }

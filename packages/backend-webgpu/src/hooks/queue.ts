@@ -1,74 +1,75 @@
 import type { Task } from '@kernspan/core';
 import type { TracedDevice } from '../device';
 import { Pass } from '../pass';
-import { clearState, replayable, stateOf } from '../patch';
+import { clearState, stateOf } from '../patch';
 import type { HookContext } from './context';
 import type { Encoding } from './encoders';
 import { MAP_READ, type Resource } from './resources';
 
-type Submit = [commandBuffers: GPUCommandBuffer[]];
+export function beforeSubmit(device: TracedDevice, commandBuffers: Iterable<GPUCommandBuffer>): void {
+  const { timer } = device;
+  let passes = false;
+  let readsBack = false;
+  for (const commandBuffer of commandBuffers) {
+    const encoding = stateOf<Encoding>(commandBuffer);
+    if (encoding?.device !== device) continue;
+    for (const command of encoding.commands) {
+      if (command instanceof Pass) {
+        passes = true;
+        timer.makeRoom(command.probe);
+      } else if (command.target && command.target.usage & MAP_READ) readsBack = true;
+    }
+  }
+  // Where it can, the tracer's read goes first, and is then complete when the program's is.
+  if (readsBack && !passes) void timer.read();
+}
+
+/** `time` is when the submit began, and `errors` how many the device had seen by then. */
+export function afterSubmit(
+  device: TracedDevice,
+  commandBuffers: Iterable<GPUCommandBuffer>,
+  time: number,
+  errors: number,
+): void {
+  const { bus, timer, windows, backlog } = device;
+  const end = bus.now();
+  const passesBefore = windows.passes;
+  let readbacks: Resource[] | undefined;
+  for (const commandBuffer of commandBuffers) {
+    const encoding = stateOf<Encoding>(commandBuffer);
+    if (!encoding) continue;
+    for (const command of encoding.commands) {
+      if (command instanceof Pass) {
+        if (encoding.device !== device || command.probe.page?.destroyed) {
+          command.probe.page = undefined;
+          command.probe.reason = 'invalid_submit';
+        }
+        device.submitted(command, time, end, errors);
+        continue;
+      }
+      const { target } = command;
+      windows.transfers++;
+      if (bus.active) backlog.add(command);
+      if (target && target.usage & MAP_READ) readbacks = [...(readbacks ?? []), target];
+    }
+    clearState(commandBuffer);
+  }
+  if (windows.passes > passesBefore) timer.readSoon();
+  if (!readbacks) return;
+  const read = timer.read();
+  backlog.publish();
+  for (const buffer of readbacks) {
+    buffer.read = read;
+    buffer.awaits = backlog.lastTask;
+  }
+}
 
 /**
- * Hooks submits and waits. Timestamps are read along with the program's own synchronisation, and handed over
+ * Hooks waits. Timestamps are read along with the program's own synchronisation, and handed over
  * before its promise resolves: whatever it does next, the work that it awaited has its times.
  */
 export function hookQueue({ bus, patcher, prototype }: HookContext): void {
   const queues = prototype('Queue');
-
-  patcher.on(queues, 'submit', {
-    before(device: TracedDevice, args: Submit) {
-      replayable(args, 0);
-      const { timer } = device;
-      let passes = false;
-      let readsBack = false;
-      for (const commandBuffer of args[0]) {
-        const encoding = stateOf<Encoding>(commandBuffer);
-        if (encoding?.device !== device) continue;
-        for (const command of encoding.commands) {
-          if (command instanceof Pass) {
-            passes = true;
-            timer.makeRoom(command.probe);
-          } else if (command.target && command.target.usage & MAP_READ) readsBack = true;
-        }
-      }
-      // Where it can, the tracer's read goes first, and is then complete when the program's is.
-      if (readsBack && !passes) void timer.read();
-      return { errors: timer.errors, time: bus.now() };
-    },
-    after(device, args, _, { errors, time }) {
-      const end = bus.now();
-      const { timer, windows, backlog } = device;
-      const passesBefore = windows.passes;
-      let readbacks: Resource[] | undefined;
-      for (const commandBuffer of args[0]) {
-        const encoding = stateOf<Encoding>(commandBuffer);
-        if (!encoding) continue;
-        for (const command of encoding.commands) {
-          if (command instanceof Pass) {
-            if (encoding.device !== device || command.probe.page?.destroyed) {
-              command.probe.page = undefined;
-              command.probe.reason = 'invalid_submit';
-            }
-            device.submitted(command, time, end, errors);
-            continue;
-          }
-          const { target } = command;
-          windows.transfers++;
-          if (bus.active) backlog.add(command);
-          if (target && target.usage & MAP_READ) readbacks = [...(readbacks ?? []), target];
-        }
-        clearState(commandBuffer);
-      }
-      if (windows.passes > passesBefore) timer.readSoon();
-      if (!readbacks) return;
-      const read = timer.read();
-      backlog.publish();
-      for (const buffer of readbacks) {
-        buffer.read = read;
-        buffer.awaits = backlog.lastTask;
-      }
-    },
-  });
 
   /** Returns the promise that the program gets. `verify` may throw to reject it. */
   const wait = (

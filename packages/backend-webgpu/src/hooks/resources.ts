@@ -45,10 +45,26 @@ function count(allocation: Allocation, live: boolean): void {
 
 const collected = new FinalizationRegistry<Allocation>((allocation) => count(allocation, false));
 
-/** The bytes that `writeBuffer` or `setImmediates` takes from `data`, as [first, count]. */
-export function byteRange(data: AllowSharedBufferSource, offset = 0, size?: number): [number, number] {
-  const element = (data as Uint8Array).BYTES_PER_ELEMENT ?? 1;
-  return [offset * element, size === undefined ? data.byteLength - offset * element : size * element];
+export const elementSize = (data: AllowSharedBufferSource): number =>
+  (data as Uint8Array).BYTES_PER_ELEMENT ?? 1;
+
+/** How many bytes `writeBuffer` or `setImmediates` takes from `data`. */
+export const byteCount = (data: AllowSharedBufferSource, offset = 0, size?: number): number =>
+  size === undefined ? data.byteLength - offset * elementSize(data) : size * elementSize(data);
+
+export function upload(
+  device: TracedDevice,
+  name: string,
+  time: number,
+  bytes: number,
+  target?: Resource,
+): void {
+  const { bus, windows, backlog } = device;
+  windows.transfers++;
+  if (!bus.active) return;
+  const attributes = transferAttributes(bytes, 'upload', target);
+  const region = bus.currentRegion();
+  backlog.add({ kind: 'copy', name, time, end: bus.now(), attributes, region, target });
 }
 
 /** Hooks allocations and uploads. */
@@ -87,14 +103,6 @@ export function hookResources({ bus, patcher, prototype }: HookContext): void {
     });
   }
 
-  const upload = (device: TracedDevice, name: string, time: number, bytes: number, target?: Resource) => {
-    device.windows.transfers++;
-    if (!bus.active) return;
-    const attributes = transferAttributes(bytes, 'upload', target);
-    const region = bus.currentRegion();
-    device.backlog.add({ kind: 'copy', name, time, end: bus.now(), attributes, region, target });
-  };
-
   patcher.on(prototype('Buffer'), 'unmap', {
     before,
     after(buffer: Resource, _args, _result, time) {
@@ -105,11 +113,6 @@ export function hookResources({ bus, patcher, prototype }: HookContext): void {
     },
   });
 
-  patcher.on(prototype('Queue'), 'writeBuffer', {
-    before,
-    after: (device: TracedDevice, args: Parameters<GPUQueue['writeBuffer']>, _, time) =>
-      upload(device, 'writeBuffer', time, byteRange(args[2], args[3], args[4])[1], stateOf(args[0])),
-  });
   for (const [name, target, size] of [
     ['writeTexture', 0, 3],
     ['copyExternalImageToTexture', 1, 2],

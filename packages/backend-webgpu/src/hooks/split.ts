@@ -3,7 +3,7 @@ import { type Method, replayable, setState, stateOf, unobserved } from '../patch
 import type { HookContext } from './context';
 import type { Encoding } from './encoders';
 import { queriesFor, type Recording } from './passes';
-import { byteRange } from './resources';
+import { byteCount, elementSize } from './resources';
 
 type Methods = Record<string, Method>;
 
@@ -40,7 +40,7 @@ function split(recording: Recording, replay: Replay, encoding: Encoding): void {
   current.end();
   const timestampWrites = queriesFor(encoding, pass);
   replay.current = encoding.encoder.beginComputePass({ label, timestampWrites });
-  encoding.commands.push(pass);
+  encoding.add(pass);
   recording.work = pass.work;
   for (const group of groups) replay.current.pushDebugGroup(group);
   for (const [method, args] of state.values()) (replay.current as unknown as Methods)[method]?.(...args);
@@ -92,7 +92,8 @@ export function hookSplitting({ bus, patcher, prototype }: HookContext): void {
   remember(
     'setImmediates',
     ([offset, data, dataOffset, size]: [number, ArrayBufferView, number?, number?]) => {
-      const [first, count] = byteRange(data, dataOffset, size);
+      const first = (dataOffset ?? 0) * elementSize(data);
+      const count = byteCount(data, dataOffset, size);
       const bytes = new Uint8Array(data.buffer ?? data, (data.byteOffset ?? 0) + first, count);
       return [
         [offset, count],

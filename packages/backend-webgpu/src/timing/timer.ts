@@ -139,7 +139,7 @@ export class PassTimer implements Evidence {
     const offset = batch.bytes;
     batch.bytes += bytes;
     for (const probe of probes) {
-      probe.origin = offset / 4 - first * 2;
+      probe.origin = (offset >> 2) - first * 2;
       batch.probes.push(probe);
     }
     // A submit of its own: an invalid one of the program's cannot void it, and no error message mentions it.

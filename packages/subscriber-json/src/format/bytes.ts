@@ -15,8 +15,13 @@ const TRIPLES = new Int32Array(1000).map(
  */
 export class ByteWriter {
   length = 0;
-  private bytes = new Uint8Array(4096);
+  private bytes = new Uint8Array(0);
   private view = new DataView(this.bytes.buffer);
+
+  // Grown now: V8 would take the two fields for constants, and discard the writer's optimised code at the first growth.
+  constructor() {
+    this.grow(2048);
+  }
 
   private grow(needed: number): void {
     const bytes = new Uint8Array(needed * 2);
