@@ -67,8 +67,11 @@ export function decode(probes: readonly Probe[], words: Uint32Array, evidence: E
     } else probe.settle(unknown(reason));
   }
   if (first > last) return;
-  const { clock, floor } = evidence;
-  clock.calibrate(least, first, last, now);
+  evidence.clock.calibrate(least, first, last, now);
+  settleMeasured(probes, evidence);
+}
+
+function settleMeasured(probes: readonly Probe[], { clock, floor }: Evidence): void {
   const { offset, resolution, uncertainty } = clock;
   for (const probe of probes) {
     if (probe.duration < 0) continue;

@@ -43,7 +43,7 @@ export class Probe {
   origin = 0;
   ticks = Number.NaN;
   /** Negative until valid values have been read. */
-  duration = -1;
+  duration = Number.NEGATIVE_INFINITY;
 
   listeners: readonly Listener[] | undefined = undefined;
   private task: Task | undefined = undefined;
