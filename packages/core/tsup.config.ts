@@ -1,3 +1,5 @@
 import { library } from '../../tooling/build/tsup';
 
-export default library({ entry: { index: 'src/index.ts', wire: 'src/wire/index.ts' } });
+export default library({
+  entry: { index: 'src/index.ts', wire: 'src/wire/index.ts', internal: 'src/internal.ts' },
+});

@@ -75,13 +75,13 @@ export function resolveConfig(options: OtlpOptions, env: Environment, warn: Warn
     resource: resourceOf(options, env, warn),
     inherited: inheritedParent(env, warn),
     ratio: options.ratio ?? sampledShare(),
-    delayMs: options.delay ?? env.number(0, MAX_MILLISECONDS, 'OTEL_BSP_SCHEDULE_DELAY') ?? 5000,
+    delayMs: options.delayMs ?? env.number(0, MAX_MILLISECONDS, 'OTEL_BSP_SCHEDULE_DELAY') ?? 5000,
     batchSize: Math.floor(
       Math.min(options.batchSize ?? positive('OTEL_BSP_MAX_EXPORT_BATCH_SIZE') ?? 512, queueSize),
     ),
     queueSize,
     waitWhenFull: options.whenFull === 'wait',
-    metricIntervalMs: options.metricInterval ?? positive('OTEL_METRIC_EXPORT_INTERVAL') ?? 60_000,
+    metricIntervalMs: options.metricIntervalMs ?? positive('OTEL_METRIC_EXPORT_INTERVAL') ?? 60_000,
     deltaMetrics: temporality === 'delta' || temporality === 'lowmemory',
   };
 }

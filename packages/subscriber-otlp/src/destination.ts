@@ -100,7 +100,7 @@ export function resolveDestination(signal: Signal, options: OtlpOptions, env: En
     ]),
     gzip: (options.compression ?? env.choice(['gzip', 'none'], ...names('COMPRESSION'))) === 'gzip',
     // Zero would mean no limit, but the program's exit is always bounded.
-    timeoutMs: options.timeout ?? (env.number(0, MAX_MILLISECONDS, ...names('TIMEOUT')) || 10_000),
+    timeoutMs: options.timeoutMs ?? (env.number(0, MAX_MILLISECONDS, ...names('TIMEOUT')) || 10_000),
     tls: { ca: readPem(options.certificate ?? env.text(...names('CERTIFICATE')), 'certificate'), cert, key },
   };
 }

@@ -13,7 +13,7 @@ export const OPTIONS = {
   protocol: { type: 'string', values: PROTOCOLS, description: 'The encoding' },
   headers: { type: 'string', description: 'Request headers, as name=value,name=value' },
   compression: { type: 'string', values: ['gzip', 'none'], description: 'How bodies are compressed' },
-  timeout: {
+  timeoutMs: {
     type: 'number',
     min: 1,
     max: MAX_MILLISECONDS,
@@ -32,7 +32,7 @@ export const OPTIONS = {
     max: 1,
     description: 'The share to send of tasks that have no parent span',
   },
-  delay: {
+  delayMs: {
     type: 'number',
     min: 1,
     max: MAX_MILLISECONDS,
@@ -40,7 +40,7 @@ export const OPTIONS = {
   },
   batchSize: { type: 'number', min: 1, description: 'The most spans in a request' },
   queueSize: { type: 'number', min: 1, description: 'The most spans waiting to be sent' },
-  metricInterval: {
+  metricIntervalMs: {
     type: 'number',
     min: 1,
     max: MAX_MILLISECONDS,

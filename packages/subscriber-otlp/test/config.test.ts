@@ -69,7 +69,13 @@ test("a signal's variable wins over the general one, and an option over both", (
     delayMs: 40,
     batchSize: 100,
   });
-  const options = { protocol: 'http/protobuf', compression: 'none', timeout: 5, headers: 'a=3', delay: 7 };
+  const options = {
+    protocol: 'http/protobuf',
+    compression: 'none',
+    timeoutMs: 5,
+    headers: 'a=3',
+    delayMs: 7,
+  };
   expect(read(variables, options)).toMatchObject({
     traces: { protocol: 'http/protobuf', gzip: false, timeoutMs: 5, headers: { a: '3' } },
     delayMs: 7,

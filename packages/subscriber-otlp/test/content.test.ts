@@ -190,7 +190,7 @@ test.each([
 ])('%s metrics go out at their interval', async (preference, last) => {
   vi.stubEnv('OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE', preference);
   const collector = await startCollector();
-  const tracing = startTracing(collector, { protocol: 'http/json', traces: false, metricInterval: 200 });
+  const tracing = startTracing(collector, { protocol: 'http/json', traces: false, metricIntervalMs: 200 });
   tracing.launch(2);
   await vi.waitUntil(() => collector.requests.length > 0, 30_000);
   tracing.launch(3);
@@ -205,7 +205,7 @@ describe.skipIf(lacks(hasProtoc))('conformance', () => {
   let collector: Awaited<ReturnType<typeof startCollector>>;
   let timeout: number | undefined;
   const cases = subscriberConformance(otlp, {
-    options: () => ({ endpoint: collector.endpoint, timeout }),
+    options: () => ({ endpoint: collector.endpoint, timeoutMs: timeout }),
     readBack() {
       const spans = collector.spans().map((span) => span.attributes);
       const withStatus = (status) => spans.filter((span) => span['kernspan.timing.status'] === status);

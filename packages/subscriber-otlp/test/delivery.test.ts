@@ -26,7 +26,7 @@ test('requests have our headers and the given ones, and share a connection', asy
   const collector = await startCollector();
   const tracing = startTracing(collector, {
     metrics: false,
-    delay: 1,
+    delayMs: 1,
     compression: 'gzip',
     headers: 'api-key=k',
   });
@@ -50,7 +50,7 @@ test('requests have our headers and the given ones, and share a connection', asy
 test('a flush does not send, and a program with no GPU work sends nothing', async () => {
   const collector = await startCollector();
   await startTracing(collector).finish();
-  const tracing = startTracing(collector, { metrics: false, delay: 600_000 });
+  const tracing = startTracing(collector, { metrics: false, delayMs: 600_000 });
   for (let index = 0; index < 100; index++) {
     tracing.launch();
     tracing.bus.flush();
@@ -102,7 +102,7 @@ describe('retries', () => {
 
   test('spans outlast a restart of the collector', async () => {
     const collector = await startCollector();
-    const tracing = startTracing(collector, { metrics: false, protocol: 'http/json', delay: 1 });
+    const tracing = startTracing(collector, { metrics: false, protocol: 'http/json', delayMs: 1 });
     tracing.launch();
     await until(() => collector.requests.length === 1);
     const { port } = collector.server.address();
@@ -180,14 +180,14 @@ describe('a collector that is', () => {
   test('down costs one warning and counted drops, and is not waited for', async () => {
     const collector = await startCollector();
     await collector.close();
-    const tracing = startTracing(collector, { timeout: 600_000 });
+    const tracing = startTracing(collector, { timeoutMs: 600_000 });
     tracing.launch(5000);
     await tracing.finish();
     expect([tracing.dropped, tracing.warnings]).toEqual([5000, [expect.stringContaining('ECONNREFUSED')]]);
   });
 
   test('silent is given up on at the timeout', async () => {
-    const { warnings, dropped } = await deliver(() => {}, { timeout: 200, metrics: true });
+    const { warnings, dropped } = await deliver(() => {}, { timeoutMs: 200, metrics: true });
     expect([dropped, warnings]).toEqual([3, [expect.stringContaining('200 ms')]]);
   });
 

@@ -124,7 +124,7 @@ test("header secrets reach neither the terminal nor the trace's file", async () 
     OTEL_EXPORTER_OTLP_HEADERS: 'a=s3cret1',
   });
   const { stderr } = await kernspan(
-    ['run', '-o', 't.json', '--subscriber', 'otlp?delay=1&headers=b=s3cret2', '--', 'node', 'app.mjs'],
+    ['run', '-o', 't.json', '--subscriber', 'otlp?delayMs=1&headers=b=s3cret2', '--', 'node', 'app.mjs'],
     options,
   );
   expect(collector.requests[0].headers).toMatchObject({ a: 's3cret1', b: 's3cret2' });

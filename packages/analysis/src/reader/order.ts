@@ -8,6 +8,7 @@ import {
   type Timing,
   unknown,
 } from '@kernspan/core';
+import { taskEvent, timingEvent } from '@kernspan/core/internal';
 
 /** Past these, the oldest are let go, so that no file can exhaust the heap. */
 const MAX_PENDING_TASKS = 600_000;
@@ -59,24 +60,7 @@ export class Order {
   task(begin: TaskEvent<'task_begin'>, endTime: number): void {
     this.emit(begin);
     if (this.edges.size > 0) this.emitEdges(begin.taskId);
-    // Spelled out, so that every event has the shape that the bus gives it.
-    this.emit({
-      type: 'task_end',
-      queueId: begin.queueId,
-      taskId: begin.taskId,
-      name: begin.name,
-      kind: begin.kind,
-      onDevice: begin.onDevice,
-      submissionSeen: begin.submissionSeen,
-      parentId: begin.parentId,
-      regions: begin.regions,
-      site: begin.site,
-      instance: begin.instance,
-      traceContext: begin.traceContext,
-      attributes: begin.attributes,
-      beginTime: begin.beginTime,
-      time: endTime,
-    });
+    this.emit(taskEvent('task_end', begin, endTime));
   }
 
   expectResult(queue: OpenQueue, task: TaskFields): void {
@@ -93,23 +77,7 @@ export class Order {
   }
 
   result(task: TaskFields, timing: Timing): void {
-    this.emit({
-      type: 'task_timing',
-      queueId: task.queueId,
-      taskId: task.taskId,
-      name: task.name,
-      kind: task.kind,
-      onDevice: true,
-      submissionSeen: task.submissionSeen,
-      parentId: task.parentId,
-      regions: task.regions,
-      site: task.site,
-      instance: task.instance,
-      traceContext: task.traceContext,
-      attributes: task.attributes,
-      beginTime: task.beginTime,
-      timing,
-    });
+    this.emit(timingEvent(task, timing));
   }
 
   finish(): void {
