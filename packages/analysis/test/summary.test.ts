@@ -186,6 +186,17 @@ test('with more names and queues than it keeps, the books balance and a late slo
   expect(formatSummary(run.builder, { top: 20 }).split('\n').length).toBeLessThan(40);
 });
 
+test('among names that come once, a late kernel that is short but frequent has its row', () => {
+  const run = summed();
+  times(50_000, (index) => {
+    run.kernel(`k${index}`, index * 100, index * 100 + 50);
+    if (index >= 20_000 && index % 10 === 0) run.kernel('frequent', index * 100 + 60, index * 100 + 70);
+  });
+  const { kernels, tasks } = run.builder.overview();
+  expect(kernels.slice(0, 2)).toMatchObject([{ merged: true }, { name: 'frequent', count: 2999 }]);
+  expect(kernels.reduce((total, row) => total + row.count, 0)).toBe(tasks.total);
+});
+
 test('names that would look alike when cut are shown whole', () => {
   const run = summed();
   const names = ['float', 'int32'].map(

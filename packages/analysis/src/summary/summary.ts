@@ -1,6 +1,7 @@
 import type { BusEvent, TaskFields, TaskKind, TaskTimingEvent } from '@kernspan/core';
 import { QueueTally } from './queue-tally';
-import { Tallies, type Tally } from './tally';
+import { Tallies } from './tallies';
+import type { Tally } from './tally';
 import type { Overview, TaskCounts, TaskRow } from './types';
 
 const MAX_KERNELS = 4096;
@@ -30,9 +31,10 @@ export class Summary {
       this.addResult(event);
     } else if (event.type === 'task_end') {
       if (event.onDevice) return;
-      const tally = this.tallyOf(event);
+      const ns = Math.max(0, event.time - event.beginTime);
+      const tally = this.tallyOf(event, ns);
       tally.addTask(event);
-      tally.times.add(Math.max(0, event.time - event.beginTime));
+      tally.times.add(ns);
     } else if (event.type === 'queue_create') {
       if (this.queues.size < MAX_QUEUES) this.queues.set(event.queueId, new QueueTally(event));
       this.intervalLimit = Math.max(MIN_INTERVALS, Math.floor(MAX_INTERVALS / this.queues.size));
@@ -70,8 +72,9 @@ export class Summary {
     const { timing } = event;
     const { tasks } = this;
     const queue = this.queues.get(event.queueId) ?? this.otherQueues;
-    const tally = this.tallyOf(event);
-    const counted = tally.skipped >= this.warmupCalls || !isKernel(event);
+    const tally = this.tallyOf(event, timing.status === 'available' ? timing.end - timing.start : 0);
+    // A task that goes straight to the merged row is its name's first.
+    const counted = (tally.merged ? 0 : tally.skipped) >= this.warmupCalls || !isKernel(event);
     tasks.total++;
     queue.tasks++;
     if (counted) tally.addTask(event);
@@ -85,10 +88,10 @@ export class Summary {
     }
   }
 
-  private tallyOf(task: TaskFields): Tally {
-    if (isKernel(task)) return this.kernels.of(task);
+  private tallyOf(task: TaskFields, ns: number): Tally {
+    if (isKernel(task)) return this.kernels.of(task, ns);
     const byKind = task.onDevice ? this.onDevice : this.onHost;
     if (!byKind.has(task.kind)) byKind.set(task.kind, new Tallies(MAX_OTHER_NAMES));
-    return (byKind.get(task.kind) as Tallies).of(task);
+    return (byKind.get(task.kind) as Tallies).of(task, ns);
   }
 }

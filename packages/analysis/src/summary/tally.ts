@@ -31,7 +31,7 @@ export class Tally {
     if (!attributes) return;
     const { bytes, kernels } = attributes;
     if (typeof bytes === 'number') this.bytes = (this.bytes ?? 0) + bytes;
-    if (kernels === this.lastList || !Array.isArray(kernels) || kernels.length < 2) return;
+    if (this.merged || kernels === this.lastList || !Array.isArray(kernels) || kernels.length < 2) return;
     this.lastList = kernels;
     this.kernels ??= new Set();
     for (const name of kernels) if (this.kernels.size < MAX_LISTED_KERNELS) this.kernels.add(String(name));
@@ -40,6 +40,7 @@ export class Tally {
   addTiming(task: TaskFields, { start, end, resolution, floor = 0 }: AvailableTiming): void {
     this.times.add(end - start);
     if (resolution > this.resolution) this.resolution = resolution;
+    if (this.merged) return;
     if (floor > this.floor) this.floor = floor;
     if (start < this.firstStart) {
       this.firstStart = start;
@@ -79,45 +80,5 @@ export class Tally {
       bytes: this.bytes,
       site: merged ? null : (task.site ?? null),
     };
-  }
-}
-
-const largestFirst = (a: Tally, b: Tally) => b.times.sum - a.times.sum || b.count - a.count;
-
-/** Tallies by name. When full it merges its smaller half into one, so a slow kernel that comes late still gets a row. */
-export class Tallies {
-  private byKey = new Map<string, Tally>();
-  private rest: Tally | undefined = undefined;
-
-  constructor(private readonly limit: number) {}
-
-  of(task: TaskFields): Tally {
-    const key = task.kind === 'copy' ? `${task.attributes?.direction} ${task.name}` : task.name;
-    let tally = this.byKey.get(key);
-    if (!tally) {
-      if (this.byKey.size >= this.limit) this.shrink();
-      tally = new Tally(task);
-      this.byKey.set(key, tally);
-    }
-    return tally;
-  }
-
-  sorted(): Tally[] {
-    return [...this.byKey.values(), ...(this.rest ? [this.rest] : [])]
-      .filter((tally) => tally.count)
-      .sort(largestFirst);
-  }
-
-  private shrink(): void {
-    const kept = [...this.byKey].sort((a, b) => largestFirst(a[1], b[1]));
-    for (const [, tally] of kept.splice(this.limit >> 1)) {
-      this.rest ??= new Tally(tally.task, true);
-      const { rest } = this;
-      rest.count += tally.count;
-      rest.times.merge(tally.times);
-      rest.resolution = Math.max(rest.resolution, tally.resolution);
-      if (tally.bytes !== null) rest.bytes = (rest.bytes ?? 0) + tally.bytes;
-    }
-    this.byKey = new Map(kept);
   }
 }

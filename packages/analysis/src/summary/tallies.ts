@@ -1,0 +1,61 @@
+import { stableHash, type TaskFields } from '@kernspan/core';
+import { Tally } from './tally';
+
+const SIGHTINGS = 16_384;
+
+const largestFirst = (a: Tally, b: Tally) => b.times.sum - a.times.sum || b.count - a.count;
+
+/** Tallies by name. When full it merges its smaller half into one, so a slow kernel that comes late still gets a row. */
+export class Tallies {
+  private byKey = new Map<string, Tally>();
+  private rest: Tally | undefined = undefined;
+  /** The smallest total that was kept at the last merge. */
+  private bar = 0;
+  /** Hashes of recent names that got no row. */
+  private sightings: Int32Array | undefined = undefined;
+
+  constructor(private readonly limit: number) {}
+
+  /** `ns` is the task's duration, or 0 where that is unknown. */
+  of(task: TaskFields, ns: number): Tally {
+    const key = task.kind === 'copy' ? `${task.attributes?.direction} ${task.name}` : task.name;
+    let tally = this.byKey.get(key);
+    if (!tally) {
+      // A row for each of a million short tasks would be merged again, after filling the heap.
+      if (this.rest && ns <= this.bar && !this.seenLately(key)) return this.rest;
+      if (this.byKey.size >= this.limit) this.shrink();
+      tally = new Tally(task);
+      this.byKey.set(key, tally);
+    }
+    return tally;
+  }
+
+  sorted(): Tally[] {
+    return [...this.byKey.values(), ...(this.rest ? [this.rest] : [])]
+      .filter((tally) => tally.count)
+      .sort(largestFirst);
+  }
+
+  private seenLately(key: string): boolean {
+    this.sightings ??= new Int32Array(SIGHTINGS);
+    const hash = stableHash(key) | 0;
+    const slot = (hash >>> 8) % SIGHTINGS;
+    const seen = this.sightings[slot] === hash;
+    this.sightings[slot] = hash;
+    return seen;
+  }
+
+  private shrink(): void {
+    const kept = [...this.byKey].sort((a, b) => largestFirst(a[1], b[1]));
+    for (const [, tally] of kept.splice(this.limit >> 1)) {
+      this.rest ??= new Tally(tally.task, true);
+      const { rest } = this;
+      rest.count += tally.count;
+      rest.times.merge(tally.times);
+      rest.resolution = Math.max(rest.resolution, tally.resolution);
+      if (tally.bytes !== null) rest.bytes = (rest.bytes ?? 0) + tally.bytes;
+    }
+    this.bar = kept.at(-1)?.[1].times.sum ?? 0;
+    this.byKey = new Map(kept);
+  }
+}
