@@ -19,6 +19,7 @@ const program = new Command('kernspan')
   .version(version)
   .enablePositionalOptions()
   .showHelpAfterError('Add --help to see the usage.')
+  .configureOutput({ outputError: (text, write) => write(text.replace(/^error:/, 'kernspan:')) })
   .exitOverride();
 
 // Each command's module only declares it, and imports its work when it runs.

@@ -160,3 +160,38 @@ describe('kernspan diff', () => {
     });
   });
 });
+
+describe('what a report or a comparison cannot give', () => {
+  test.each([
+    ['report a.json -o b.json', 'b.json holds a trace'],
+    ['diff a.json a.json -o b.json', 'b.json holds a trace'],
+    ['report a.json -o r.json.gz', 'cannot write gzip'],
+    ['diff a.json b.json -o d.html', 'cannot write html'],
+    ['report a.json --colour', "kernspan: unknown option '--colour'"],
+  ])('%s is refused, and nothing is written', async (words, message) => {
+    const { run, read, cwd } = await traced({ 'a.json': script(), 'b.json': script() });
+    const state = () => [readdirSync(cwd), read('b.json')];
+    const before = state();
+    expect(await run(words)).toMatchObject({ status: 2, stderr: expect.stringContaining(message) });
+    expect(state()).toEqual(before);
+  });
+
+  test('a selection that leaves nothing is named as the cause', async () => {
+    const { run } = await traced({ 'a.json': script() });
+    const { stdout } = await run('report a.json --from 10min');
+    expect(stdout).toMatch(/No device task does: they start from .+ to .+\./);
+    expect(stdout).not.toContain('No GPU work');
+    expect((await run('diff a.json a.json --skip-warmup 999')).stdout).toContain(
+      'once the warm-up is skipped',
+    );
+  });
+
+  test('a kernel that was never timed has no resolution, and no total among the rest', async () => {
+    const untimed = (name) => ({ task: name, unknown: 'device_lost' });
+    const { run } = await traced({
+      'a.json': Array.from({ length: 32 }, (_, index) => untimed(`k${index}`)),
+    });
+    expect(JSON.parse((await run('report a.json -f json')).stdout).kernels[0].resolutionNs).toBeNull();
+    expect((await run('report a.json')).stdout).toMatch(/^2 more +2 +unknown$/m);
+  });
+});

@@ -207,11 +207,71 @@ test.each([
   expect(readFileSync(join(cwd, 't.json'), 'utf8')).toBe('earlier');
 });
 
-test('-o does not overwrite the program', async () => {
-  const cwd = project({ 'app.js': '0' });
-  const result = await kernspan(['run', '-o', 'app.js', '--', 'node', './app.js'], { cwd });
-  expect(result).toMatchObject({ status: 2, stderr: expect.stringContaining('would overwrite app.js') });
-  expect(readFileSync(join(cwd, 'app.js'), 'utf8')).toBe('0');
+describe('-o', () => {
+  test.each([
+    ['app.js', 'would overwrite app.js'],
+    ['imported.mjs', 'would overwrite imported.mjs'],
+    ['page.html', 'A trace is JSON'],
+  ])('%s is refused, and nothing is lost', async (output, message) => {
+    const cwd = project({ 'app.js': '0', 'imported.mjs': '0', 'page.html': '0' });
+    for (const words of [
+      ['run', '-o', output, '--', 'node', './app.js'],
+      ['browse', '-o', output, 'page.html'],
+    ]) {
+      expect(await kernspan(words, { cwd })).toMatchObject({
+        status: 2,
+        stderr: expect.stringContaining(message),
+      });
+    }
+    expect(readFileSync(join(cwd, output), 'utf8')).toBe('0');
+  });
+
+  test('replaces an earlier trace, whatever its name', async () => {
+    const cwd = project();
+    const again = () => kernspan(['run', '-o', 'out.trace', '--', 'node', '-e', '0'], { cwd });
+    expect([(await again()).status, (await again()).status]).toEqual([0, 0]);
+  });
+});
+
+test('a script given as the command is answered with how to run it', async () => {
+  const result = await kernspan(['run', '--', 'app.mjs'], { cwd: project({ 'app.mjs': '' }) });
+  expect(result).toMatchObject({ status: 127, stderr: expect.stringContaining('Run it as: node app.mjs') });
+});
+
+test.each(['./plugin', 'plugin'])('the unbuilt package %s is refused in words', async (name) => {
+  const manifest = JSON.stringify({ name: 'plugin', exports: './dist/index.js' });
+  const cwd = project({ 'plugin/package.json': manifest, 'node_modules/plugin/package.json': manifest });
+  const { status, stderr } = await kernspan(['run', '--subscriber', name, '--', 'node', '-e', '0'], { cwd });
+  expect(status).toBe(2);
+  expect(stderr).toMatch(/^kernspan: The subscriber .* could not be resolved: .*dist.index\.js.*\n$/);
+});
+
+test('a filtered trace says so in each of its files, and blames nothing on the idle time', async () => {
+  const app = `for (let i = 0; i < 60; i++) {
+    for (const name of ['a', 'b', 'c']) kernel(name);
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 3);
+  }`;
+  const whole = run(app);
+  await whole.running;
+  expect((await whole.report()).findings).toContainEqual(expect.objectContaining({ id: 'starved_device' }));
+
+  const filtered = run(app, { flags: ['--filter', 'a', '--filter', 'b'] });
+  expect((await filtered.running).stderr).toMatch(/^Filter +only tasks that pass "a,b" were recorded/m);
+  expect(await filtered.report()).toMatchObject({
+    tasks: { total: 120 },
+    queues: [{ filter: 'a,b' }],
+    findings: [],
+  });
+
+  const { running, cwd } = run(app, { flags: ['--filter', 'a', '--subscriber', 'json?rotateMiB=0.01'] });
+  await running;
+  expect((await kernspan(['report', 't.0002.json'], { cwd })).stdout).toContain('only tasks that pass "a"');
+});
+
+test('a subscriber that the program starts too runs once', async () => {
+  const app = `import('kernspan').then(({ start }) => start({ subscribers: 'console,./count.mjs' })).then(() => kernel('a'))`;
+  const { stderr } = await run(app).running;
+  expect([stderr.match(/^Kernel /gm), stderr.match(/^saw a$/gm)]).toEqual([['Kernel '], ['saw a']]);
 });
 
 describe('the closing lines', () => {

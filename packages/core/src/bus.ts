@@ -18,6 +18,8 @@ export class LiveBus implements Bus {
   nextTaskId = 1;
   nextQueueId = 1;
   filter: TaskFilter | undefined = undefined;
+  /** What `filter` is called in a trace. */
+  filterText = '';
   traceContextSource: (() => TraceContext | undefined) | undefined = undefined;
   thread: Thread = { pid: globalThis.process?.pid ?? 0, threadId: 0, name: 'main' };
   warn: (message: string) => void = (message) => console.error('%s', message);

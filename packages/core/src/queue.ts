@@ -26,6 +26,7 @@ export class LiveQueue implements Queue {
   /** Made on first need, so that creating a queue reads no clock while nobody listens. */
   get announcement(): QueueEvent<'queue_create'> {
     const { backend, name, device, nativeHandle, thread, attributes, time } = this.options;
+    const { filter, filterText } = this.bus;
     this.created ??= {
       type: 'queue_create',
       queueId: this.id,
@@ -36,7 +37,8 @@ export class LiveQueue implements Queue {
       nativeHandle:
         typeof nativeHandle === 'string' ? nativeHandle : nativeHandle?.toString(16).replace(/^/, '0x'),
       thread: thread ?? this.bus.thread,
-      attributes,
+      // On the queue, because every rotated file and dump describes its queues again.
+      attributes: filter && filterText ? { ...attributes, filter: filterText } : attributes,
     };
     return this.created;
   }

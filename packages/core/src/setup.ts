@@ -56,7 +56,10 @@ export function setup(config: SetupOptions): Session {
   const filter = typeof config.filter === 'string' ? parseFilter(config.filter) : config.filter;
   if (config.enabled === false) return { bus, ready: Promise.resolve(), finish: async () => {} };
 
-  if (filter) bus.filter = filter;
+  if (filter) {
+    bus.filter = filter;
+    bus.filterText = typeof config.filter === 'string' ? config.filter : '(a function)';
+  }
   bus.thread = config.thread ?? bus.thread;
   bus.traceContextSource = config.traceContext ?? bus.traceContextSource;
   bus.warn = config.warn ?? bus.warn;

@@ -1,10 +1,28 @@
-import { KernspanError } from '@kernspan/core';
+import { KernspanError, stableHash } from '@kernspan/core';
+import type { PluginSpec } from './plugin-list';
 
 /** Set by `kernspan run`: the folder that traced threads hand their events to. Not for users. */
 export const SPOOL_VARIABLE = 'KERNSPAN_INTERNAL_SPOOL';
 
+/** Set by `kernspan run`: its subscribers, as hashes because their options may hold secrets. Not for users. */
+const REMOTE_VARIABLE = 'KERNSPAN_INTERNAL_SUBSCRIBERS';
+
 /** Set by the first thread that starts subscribers, for its workers and children. Not for users. */
 const PRIMARY_VARIABLE = 'KERNSPAN_INTERNAL_PRIMARY';
+
+const hashOf = (spec: PluginSpec) => String(stableHash(JSON.stringify(spec)));
+
+/** The variables that make a command hand its events to the folder `spool`, for these resolved subscribers. */
+export const handOverVariables = (
+  spool: string,
+  subscribers: readonly PluginSpec[],
+): Record<string, string> => ({
+  [SPOOL_VARIABLE]: spool,
+  [REMOTE_VARIABLE]: subscribers.map(hashOf).join(),
+});
+
+export const runsInKernspanRun = (spec: PluginSpec): boolean =>
+  process.env[REMOTE_VARIABLE]?.split(',').includes(hashOf(spec)) === true;
 
 export function isEnabled(): boolean {
   const value = process.env.KERNSPAN_ENABLE?.trim().toLowerCase() ?? '';

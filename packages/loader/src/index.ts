@@ -1,4 +1,4 @@
-export { isEnabled, SPOOL_VARIABLE } from './environment';
+export { handOverVariables, isEnabled } from './environment';
 export { type Loaded, loadPlugins } from './load';
 export { formatPluginList, type PluginSpec, parsePluginList } from './plugin-list';
 export { type Catalog, type Role, resolvePlugins } from './resolve';

@@ -17,7 +17,11 @@ function loadOne<R extends Role>(
   catalog: Catalog,
 ): Loaded<R> | Promise<Loaded<R>> {
   const refuse = (error: unknown): never => {
-    throw new KernspanError(`The ${role} ${name} failed to load: ${messageOf(error)}`, { cause: error });
+    const typed = /\.[cm]?ts$/.test(name) && error instanceof SyntaxError;
+    const fix = typed ? '. Compile this TypeScript, and name the JavaScript.' : '';
+    throw new KernspanError(`The ${role} ${name} failed to load: ${messageOf(error)}${fix}`, {
+      cause: error,
+    });
   };
   const pick = (exports: Exports) => {
     // The second `default` is a compiled ES module seen through `import`.

@@ -17,16 +17,23 @@ export interface Catalog {
 
 const looksLikePath = (name: string) => /^(\.|file:)/.test(name) || isAbsolute(name);
 
+const firstLine = (error: unknown) => messageOf(error).replace(/\.?(\n.*)?$/s, '');
+
 function locateFile(name: string, role: Role, project: string): string {
   const path = name.startsWith('file:') ? fileURLToPath(name) : resolve(project, name);
   const require = createRequire(join(project, 'noop.js'));
   const manifest = join(path, 'package.json');
   // A package's folder is asked by its own name, since a path would ignore its `exports`.
-  if (existsSync(manifest) && require(manifest).exports) return locatePackage(require(manifest).name, path);
+  const isPackage = existsSync(manifest);
   try {
+    if (isPackage && require(manifest).exports) return locatePackage(require(manifest).name, path);
     return require.resolve(path);
-  } catch {
-    throw new KernspanError(`The ${role} "${name}" was not found: there is no module at ${path}.`);
+  } catch (error) {
+    throw new KernspanError(
+      isPackage
+        ? `The ${role} "${name}" could not be resolved: ${firstLine(error)}. If it needs building, run npm install and npm run build there.`
+        : `The ${role} "${name}" was not found: there is no module at ${path}.`,
+    );
   }
 }
 
@@ -57,7 +64,9 @@ function locate(name: string, role: Role, catalog: Catalog, project: string): st
     if (isAbsolute(file)) return file;
   } catch (error) {
     if (error instanceof KernspanError) throw error;
-    if ((error as NodeJS.ErrnoException).code !== 'MODULE_NOT_FOUND') cause = messageOf(error);
+    // A package that is installed but not built has the same code as one that is missing, and also a path.
+    const { code, path } = error as NodeJS.ErrnoException;
+    if (code !== 'MODULE_NOT_FOUND' || path) cause = messageOf(error);
   }
   if (cause) throw new KernspanError(`The ${role} "${name}" could not be resolved: ${cause}`);
   if (/\.[cm]?[jt]s$/.test(name) || existsSync(join(project, name, 'package.json'))) {

@@ -3,7 +3,7 @@ import { isMainThread, threadId } from 'node:worker_threads';
 import { getBus, type Session, type SetupOptions, setup, type Thread } from '@kernspan/core';
 import { activeSpan } from './active-span';
 import { inBackground } from './background';
-import { claimPrimary, currentFolder, isEnabled, SPOOL_VARIABLE } from './environment';
+import { claimPrimary, currentFolder, isEnabled, runsInKernspanRun, SPOOL_VARIABLE } from './environment';
 import { finishAtExit } from './lifetime';
 import { type Loaded, loadPlugins } from './load';
 import { type PluginSpec, parsePluginList } from './plugin-list';
@@ -54,7 +54,9 @@ export function start(catalog: Catalog, options: StartOptions = {}): Session | P
   const keys: string[] = [];
   const isNew = (key: string) => !running().has(key) && keys.push(key) > 0;
   const resolve = (specs: readonly PluginSpec[], role: Role) => resolvePlugins(specs, role, catalog, project);
-  const newSubscribers = resolve(subscriberSpecs, 'subscriber').filter((spec) => isNew(JSON.stringify(spec)));
+  const newSubscribers = resolve(subscriberSpecs, 'subscriber').filter(
+    (spec) => !(running().has(SPOOL_VARIABLE) && runsInKernspanRun(spec)) && isNew(JSON.stringify(spec)),
+  );
   const newBackends = resolve(parsePluginList(backendList), 'backend').filter(({ name }) => isNew(name));
   const handsOver = spool !== undefined && isNew(SPOOL_VARIABLE);
   const common: SetupOptions = {

@@ -10,10 +10,10 @@ async function register(directory: string): Promise<void> {
     return;
   }
   const path = process.getBuiltinModule('node:path').join(directory, 'session.cjs');
-  const { exports, saveCache } = runScript<typeof import('./session')>(path);
-  const started = exports.startSession();
+  const { exports: session, saveCache } = runScript<typeof import('./session')>(path);
+  const started = session.startSession();
   // Before the program's first line, which may stub `fs`. A process that traces nothing has compiled too little to keep.
-  if (exports.isRecording()) saveCache();
+  if (session.isRecording()) saveCache();
   await started;
 }
 

@@ -35,9 +35,9 @@ export function runScript<Exports>(path: string): Compiled<Exports> {
   };
   const cachedData = caches ? readCache() : undefined;
   const script = new Script(source.toString(), { filename: path, ...(cachedData && { cachedData }) });
-  const module = { exports: {} };
-  const require = process.getBuiltinModule('node:module').createRequire(path);
-  (script.runInThisContext() as Wrapper)(module, require, path, (url) => import(url));
+  const loaded = { exports: {} };
+  const load = process.getBuiltinModule('node:module').createRequire(path);
+  (script.runInThisContext() as Wrapper)(loaded, load, path, (url) => import(url));
 
   const writeCache = () => {
     const draft = `${cachePath}.${Math.random().toString(36).slice(2)}.cache`;
@@ -53,7 +53,7 @@ export function runScript<Exports>(path: string): Compiled<Exports> {
     }
   };
   return {
-    exports: module.exports as Exports,
+    exports: loaded.exports as Exports,
     saveCache() {
       try {
         if (caches && script.cachedDataRejected !== false) writeCache();

@@ -13,14 +13,21 @@ export const filterOf = (flags: CaptureFlags) => flags.filter ?? (process.env.KE
 /** The parser of a flag that may be repeated. */
 export const repeatable = (value: string, earlier: readonly string[] = []) => [...earlier, value];
 
+/** The parser of a flag whose value is a list, to which a repeat adds. */
+export const joined = (value: string, earlier?: string) => (earlier ? `${earlier},${value}` : value);
+
 export function addCaptureFlags(command: Command): Command {
   return command
-    .option('-o, --output <file>', 'write the trace here (default: a new kernspan-<time>.json)')
+    .option('-o, --output <file>', 'write the trace here (default: a new kernspan-DATE-TIME-PID.json)')
     .option('--per-kernel', 'time each WebGPU dispatch in a pass of its own (intrusive)')
     .option(
       '--subscriber <spec>',
       "add or configure a subscriber, such as otlp or 'console?live'",
       repeatable,
     )
-    .option('--filter <patterns>', "record only these tasks, such as 'matmul*,kind:kernel,!*warmup*'");
+    .option(
+      '--filter <patterns>',
+      "record only these tasks, such as 'matmul*,kind:kernel,!*warmup*'",
+      joined,
+    );
 }

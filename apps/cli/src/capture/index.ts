@@ -3,6 +3,7 @@ import { type Backend, type Bus, parseFilter, printable, type Subscriber, setup 
 import { type Loaded, loadPlugins, warnOnStderr } from '@kernspan/loader';
 import { catalog } from '../catalog';
 import { type CaptureFlags, filterOf } from './flags';
+import { checkTracePath } from './overwrite';
 import { resolveLists } from './plugins';
 import { shellWord, Trace, withTrace } from './trace';
 
@@ -24,11 +25,12 @@ const quietWhenEmpty = ([plugin, options]: Loaded<'subscriber'>): Loaded<'subscr
   options,
 ];
 
-const subscribersOf = (flags: CaptureFlags) =>
+export const subscribersOf = (flags: CaptureFlags) =>
   resolveLists(['console', process.env.KERNSPAN_SUBSCRIBERS, ...(flags.subscriber ?? [])], 'subscriber');
 
 /** Throws for the mistakes that show without starting a subscriber. */
 export function checkCapture(flags: CaptureFlags): void {
+  checkTracePath(flags.output);
   subscribersOf(flags);
   parseFilter(filterOf(flags) ?? '');
 }
@@ -65,7 +67,11 @@ export async function startCapture(flags: CaptureFlags, backends: readonly Backe
     async finish(whyNoWork) {
       await session.finish();
       if (!sawWork)
-        warnOnStderr(filter ? `No task passed the filter ${printable(shellWord(filter))}.` : whyNoWork);
+        warnOnStderr(
+          filter
+            ? `No task passed the filter ${printable(shellWord(filter))}. It must match a whole name, in the same case; * is any text.`
+            : whyNoWork,
+        );
       for (const line of trace.closingLines()) warnOnStderr(line);
     },
   };

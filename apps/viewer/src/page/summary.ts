@@ -2,9 +2,10 @@ import { type DiagnosticRow, formatBytes, formatDuration, formatSite, type Repor
 import {
   formatCount,
   formatShare,
+  latencyText,
+  noWorkNotice,
   overviewFacts,
   plural,
-  spreadText,
   wallTimeParts,
 } from '@kernspan/analysis/internal';
 import { type Content, facts, html, note, type Section, shorten } from './html';
@@ -35,7 +36,7 @@ function diagnostic({ code, level, message, count, reason, lastTasks, liveBytes 
 /** What a reader must know before believing any figure. */
 export function notices(report: Report): Content {
   const cautions = [
-    report.tasks.total === 0 && 'No GPU work was seen.',
+    ...noWorkNotice(report),
     ...report.gaps,
     ...report.selection,
     ...overviewFacts(report).map(([label, text, tone]) => tone !== undefined && `${label}: ${text}.`),
@@ -100,7 +101,7 @@ export function captureSection(report: Report): Section {
         ...overviewFacts(report).map(
           ([label, text, tone]) => [label, shorten(text.replace(/; \* marks.*/, ''), 1000), tone] as const,
         ),
-        ['Latency', latency && `from submission to start: ${spreadText(latency)}`],
+        ['Latency', latency && latencyText(latency, report.queues)],
         [
           'Every task',
           html`Open <a href="https://ui.perfetto.dev" rel="noreferrer">ui.perfetto.dev</a> and drop the trace file on it. It is read in your browser, and not uploaded.`,

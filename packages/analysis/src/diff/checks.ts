@@ -29,6 +29,8 @@ function difference(sides: Sides, describe: (queue: QueueRow) => string): string
   return `before: ${before.join(', ')}; after: ${after.join(', ')}`;
 }
 
+const leavesAllOut = ({ kernels, unselectedTasks }: Report) => unselectedTasks > 0 && kernels.length === 0;
+
 /** What makes the two sides impossible to compare. */
 export function problemsOf(sides: Sides, { kernels }: Result): string[] {
   const adapters = difference(sides, ({ device, backend }) => `${device ?? 'unknown'} (${backend})`);
@@ -42,7 +44,9 @@ export function problemsOf(sides: Sides, { kernels }: Result): string[] {
     detail &&
       `The runs were traced in different detail (${detail}). Use --per-kernel for both sides or for neither.`,
   ];
-  if (empty.length) {
+  if (empty.length && empty.every((side) => sides[side].some(leavesAllOut))) {
+    problems.push(`No call is left ${empty.join(' or ')} once the warm-up is skipped. Skip less.`);
+  } else if (empty.length) {
     problems.push(`No kernel was timed ${empty.join(' or ')}. See kernspan report for the reasons.`);
   } else if (!kernels.length) {
     problems.push(
@@ -70,6 +74,7 @@ export function warningsOf(
     SIDES.filter((side) => sides[side].some(test)).join(' and ');
   const incomplete = anyRun((run) => !run.complete);
   const untimed = anyRun(({ tasks }) => untimedOf(tasks) > 0.05 * tasks.total);
+  const filters = difference(sides, ({ filter }) => (filter === null ? 'none' : `"${filter}"`));
   const [beforeStep = 0, afterStep = 0] = SIDES.map((side) =>
     sides[side]
       .flatMap((run) => run.queues)
@@ -79,6 +84,7 @@ export function warningsOf(
     method === 'within_traces' &&
       `With one trace a side, the intervals come from the samples within each, and assume ${100 * ASSUMED_RUN_NOISE}% of noise between runs. Give several runs a side to measure it.`,
     incomplete && `A trace ${incomplete} is incomplete: it is cut off, or lost events.`,
+    filters && `The runs were recorded with different filters (${filters}).`,
     untimed && `Over 5% of the device tasks ${untimed} have no time.`,
     Math.max(beforeStep, afterStep) > 1000 &&
       Math.abs(Math.log2(beforeStep / afterStep)) > 2 &&

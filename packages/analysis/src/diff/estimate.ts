@@ -34,7 +34,8 @@ const sum = (values: number[]) => values.reduce((total, value) => total + value,
 const mean = (values: number[]) => sum(values) / values.length;
 
 function sampleOf(row: KernelRow, statistic: KernelChange['statistic']): Sample {
-  const { steady, resolutionNs: step } = row;
+  const { steady } = row;
+  const step = row.resolutionNs ?? 0;
   const calls = steady?.count ?? 1;
   const moments = statistic === 'mean' ? steady : steady?.capped;
   // Readings of zero say only that all the calls together took about a step or less.

@@ -24,8 +24,9 @@ function percent(value: number | null): string {
   return `${value < 0 && Number(text) ? '-' : '+'}${text}%`;
 }
 
-function changeRow(change: KernelChange): Row {
-  const [verdict, tone] = VERDICTS[change.verdict];
+function changeRow(change: KernelChange, comparable: boolean): Row {
+  const [verdict, tone] =
+    comparable || change.verdict === 'too_few_samples' ? VERDICTS[change.verdict] : ['-'];
   const { name, statistic, beforeNs, afterNs, changePercent, lowPercent, highPercent } = change;
   const interval = lowPercent === null ? '-' : `${percent(lowPercent)} to ${percent(highPercent)}`;
   return {
@@ -81,7 +82,9 @@ function comparisonBlocks(comparison: Comparison): Block[] {
   return [
     headline(comparison),
     ...problems.map((text): Block => ({ text, tone: 'warning' })),
-    ...table(['Kernel', 'Verdict', 'Change', 'Interval', 'Before', 'After'], kernels, shown, changeRow),
+    ...table(['Kernel', 'Verdict', 'Change', 'Interval', 'Before', 'After'], kernels, shown, (change) =>
+      changeRow(change, problems.length === 0),
+    ),
     ...table(['Added', 'Calls', 'Total'], comparison.added, MAX_ROWS, loneRow),
     ...table(['Removed', 'Calls', 'Total'], comparison.removed, MAX_ROWS, loneRow),
     { facts: [...facts, ...warnings.map((text): Fact => ['Warning', text, 'warning'])] },

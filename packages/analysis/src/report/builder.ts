@@ -40,6 +40,8 @@ export class ReportBuilder {
   private readonly feeding = new Feeding();
   private readonly frames = new Distribution();
   private readonly latency = new Distribution();
+  /** Device tasks outside the time range, and the first and last of their starts. */
+  private readonly outside = { tasks: 0, first: Infinity, last: -Infinity };
   private from: number;
   private readonly to: number;
 
@@ -94,7 +96,8 @@ export class ReportBuilder {
       complete: overview.complete && gaps.length === 0,
       gaps: [...gaps],
       kernels: summary.kernelRows(),
-      selection: this.selection(),
+      selection: this.selection(overview.tasks.total),
+      unselectedTasks: this.outside.tasks + summary.skippedCalls,
       breakdown: wall.breakdown(overview.tasks),
       findings: [],
       regions: this.regions.rows(),
@@ -134,15 +137,21 @@ export class ReportBuilder {
 
   private addResult(task: TaskTimingEvent): void {
     const { timing, beginTime } = task;
+    const start = timing.status === 'available' ? timing.start : beginTime;
+    if (timing.status === 'available') this.cover('device', start, timing.end);
+    if (!this.selects(start)) {
+      const { outside } = this;
+      outside.tasks++;
+      outside.first = Math.min(outside.first, start);
+      outside.last = Math.max(outside.last, start);
+      return;
+    }
     if (timing.status === 'available') {
-      this.cover('device', timing.start, timing.end);
-      if (!this.selects(timing.start)) return;
       this.feeding.add(task, timing);
       // The placement of device times is uncertain, so a start can seem to precede its submission.
       if (task.submissionSeen) this.latency.add(Math.max(0, timing.start - beginTime));
       this.timeline?.add(task, 'device', timing.start, timing.end);
     } else {
-      if (!this.selects(beginTime)) return;
       this.timeline?.add(task, 'unknown', beginTime, beginTime);
     }
     this.summary.add(task);
@@ -162,8 +171,8 @@ export class ReportBuilder {
     this.from = Math.max(fromNs, firstSubmission + warmupNs);
   }
 
-  private selection(): string[] {
-    const { from, to } = this;
+  private selection(selectedTasks: number): string[] {
+    const { from, to, outside } = this;
     const { warmupCalls } = this.options;
     const bounds = [
       ...(Number.isFinite(from) ? [`from ${formatDuration(from)}`] : []),
@@ -172,6 +181,11 @@ export class ReportBuilder {
     return [
       ...(from === Infinity ? ['Everything counted as warm-up, because no device task was submitted.'] : []),
       ...(bounds.length ? [`Only tasks that start ${bounds.join(' and ')} are counted.`] : []),
+      ...(outside.tasks && !selectedTasks
+        ? [
+            `No device task does: they start from ${formatDuration(outside.first)} to ${formatDuration(outside.last)}.`,
+          ]
+        : []),
       ...(warmupCalls ? [`Each kernel's row leaves out its first ${plural(warmupCalls, 'call')}.`] : []),
     ];
   }

@@ -23,12 +23,13 @@ const quoted = (name: string) => `"${name}"`;
 
 /** The device's working period without its set-up, where idle time can be trusted to be idle and unwanted. */
 function workingPeriod({ report, feeding, deviceSpanNs }: Evidence) {
-  const { tasks, frames, diagnostics, breakdown } = report;
+  const { tasks, frames, diagnostics, breakdown, queues } = report;
   const unseen = untimedOf(tasks);
   const paused = diagnostics.some(({ code }) => code === 'tracing_paused');
+  const filtered = queues.some(({ filter }) => filter !== null);
   // A program that keeps up with the display is meant to leave the device idle.
   const paced = frames && frames.count >= 5 && frames.p50Ns < 20 * MILLISECOND;
-  if (!tasks.timed || unseen > tasks.total / 20 || paused || paced) return undefined;
+  if (!tasks.timed || unseen > tasks.total / 20 || paused || filtered || paced) return undefined;
   const busyNs = breakdown.deviceBusyNs ?? 0;
   const spanNs = Math.max(busyNs, deviceSpanNs - feeding.setUpNs);
   return { spanNs, busyNs };

@@ -53,6 +53,10 @@ export class DetailedSummary extends Summary {
     this.warmupCalls = warmupCalls;
   }
 
+  get skippedCalls(): number {
+    return this.skipped;
+  }
+
   kernelRows(): KernelRow[] {
     const tallies = this.kernels.sorted();
     const total = tallies.reduce((sum, tally) => sum + tally.times.sum, 0);

@@ -172,6 +172,8 @@ export interface Report extends Overview {
   gaps: string[];
   /** Sentences on what was left out on request: a time range, warm-up, a filter or a row limit. */
   selection: string[];
+  /** Device tasks that the time range or the warm-up left out of the rows. */
+  unselectedTasks: number;
   breakdown: Breakdown;
   findings: Finding[];
   kernels: KernelRow[];

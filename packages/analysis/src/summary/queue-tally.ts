@@ -30,7 +30,7 @@ export class QueueTally {
 
   row(): QueueRow {
     const { queue, coverage, timed } = this;
-    const { detail, intrusive, software } = queue?.attributes ?? {};
+    const { detail, intrusive, software, filter } = queue?.attributes ?? {};
     const ifTimed = (value: number) => (timed ? value : null);
     return {
       id: queue?.queueId ?? 0,
@@ -41,6 +41,7 @@ export class QueueTally {
       detail: typeof detail === 'string' ? detail : null,
       intrusive: intrusive === true,
       software: software === true,
+      filter: typeof filter === 'string' ? filter : null,
       tasks: this.tasks,
       timed,
       busyNs: ifTimed(coverage.total()),

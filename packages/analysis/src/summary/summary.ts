@@ -16,9 +16,13 @@ export const isKernel = ({ kind, onDevice }: TaskFields) =>
 
 /** Sums up bus events in bounded memory. It needs no `task_begin`, `edge` or `counter` events. */
 export class Summary {
+  /** @internal */
   protected readonly kernels = new Tallies(MAX_KERNELS);
   private readonly queues = new Map<number, QueueTally>();
+  /** @internal */
   protected warmupCalls = 0;
+  /** @internal */
+  protected skipped = 0;
   private readonly otherQueues = new QueueTally();
   private readonly onDevice = new Map<TaskKind, Tallies>();
   private readonly onHost = new Map<TaskKind, Tallies>();
@@ -78,7 +82,10 @@ export class Summary {
     tasks.total++;
     queue.tasks++;
     if (counted) tally.addTask(event);
-    else tally.skipped++;
+    else {
+      tally.skipped++;
+      this.skipped++;
+    }
     if (timing.status === 'available') {
       tasks.timed++;
       queue.add(timing, this.intervalLimit);

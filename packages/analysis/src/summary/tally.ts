@@ -71,7 +71,7 @@ export class Tally {
       meanErrorNs: timed > 1 ? Math.round(1.96 * Math.sqrt(variance / timed)) : null,
       p50Ns: timed ? times.percentile(50, resolution) : null,
       p95Ns: timed ? times.percentile(95, resolution) : null,
-      resolutionNs: resolution,
+      resolutionNs: timed ? resolution : null,
       nearResolution,
       // Not the mean, which a few stalls can lift; but a coarse clock's percentiles say nothing.
       nearFloor: timed > 0 && (nearResolution ? mean : times.percentile(75)) < 2 * this.floor,

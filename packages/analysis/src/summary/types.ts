@@ -20,6 +20,8 @@ export interface QueueRow {
   detail: string | null;
   intrusive: boolean;
   software: boolean;
+  /** The filter that chose which of its tasks were recorded. */
+  filter: string | null;
   /** Device tasks, and how many of them were timed. */
   tasks: number;
   timed: number;
@@ -56,7 +58,7 @@ export interface TaskRow {
   p50Ns: number | null;
   p95Ns: number | null;
   /** The clock's step; 0 for host times. A time below it is printed as "< step". */
-  resolutionNs: number;
+  resolutionNs: number | null;
   /** The mean is under four steps of the clock. */
   nearResolution: boolean;
   /** Three calls in four took under twice what the method reads for the least possible work. */

@@ -11,7 +11,7 @@ export const totalOf = (rows: readonly TaskRow[]) => rows.reduce((sum, row) => s
 
 /** Many calls that all read zero very likely took under three steps together. */
 export const formatTotal = (row: TaskRow) =>
-  formatReading(row.totalNs, row.resolutionNs * (row.totalNs ? 1 : Math.min(row.timed, 3)));
+  formatReading(row.totalNs, (row.resolutionNs ?? 0) * (row.totalNs ? 1 : Math.min(row.timed, 3)));
 
 /** On a coarse clock the mean of many calls is finer than one step, and comes with its error. */
 export function formatMean({ meanNs, meanErrorNs, nearResolution, resolutionNs }: TaskRow): string {
@@ -50,7 +50,11 @@ export function kernelTable(kernels: readonly TaskRow[], total: number, top = In
   if (rest.length) {
     const count = formatCount(countOf(rest));
     const time = totalOf(rest);
-    const figures = time ? [formatDuration(time), formatShare(time / total)] : [];
+    const figures = time
+      ? [formatDuration(time), formatShare(time / total)]
+      : rest.some((row) => row.timed)
+        ? []
+        : [UNKNOWN];
     rows.push({ cells: [`${formatCount(rest.length)} more`, count, ...figures], tone: 'quiet' });
   }
   return { head: ['Kernel', 'Count', 'Total', 'Share', 'Mean', 'p50', 'p95'], rows };
@@ -76,6 +80,10 @@ function floorsOf(queues: readonly QueueRow[]): string {
     .join(', ');
 }
 
+/** The filters that the trace was recorded with, quoted; empty for none. */
+export const filtersOf = (queues: readonly QueueRow[]): string =>
+  listed([...new Set(queues.flatMap(({ filter }) => (filter === null ? [] : `"${filter}"`)))], 3);
+
 /** Busy time, adapters, the clock, the books, and what a reader must know to trust the table. */
 export function overviewFacts({ queues, tasks, kernels, lostEvents, complete }: Overview): Fact[] {
   const used = queues.filter((queue) => queue.tasks).sort((a, b) => (b.busyNs ?? 0) - (a.busyNs ?? 0));
@@ -89,6 +97,7 @@ export function overviewFacts({ queues, tasks, kernels, lostEvents, complete }: 
   const reasons = Object.entries(tasks.unknown).map(([reason, count]) => `${formatCount(count)} ${reason}`);
   const unknown = tasks.total - tasks.timed - tasks.dropped;
   const floors = floorsOf(used);
+  const filters = filtersOf(queues);
   const [usual, most] = [worst('meanUncertaintyNs'), worst('uncertaintyNs')];
   const placement =
     most > 2 * usual ? `${formatDuration(usual)} (worst ±${formatDuration(most)})` : formatDuration(most);
@@ -115,6 +124,12 @@ export function overviewFacts({ queues, tasks, kernels, lostEvents, complete }: 
     !complete,
     'Warning',
     `incomplete capture${lostEvents ? `: ${plural(lostEvents, 'event')} lost` : ''}`,
+    'warning',
+  );
+  add(
+    filters,
+    'Filter',
+    `only tasks that pass ${filters} were recorded, so the device may have been busier`,
     'warning',
   );
   add(

@@ -5,7 +5,15 @@ import { type Block, type Fact, type Row, table } from './blocks';
 import { renderCsv } from './csv';
 import { formatJson } from './json';
 import { renderMarkdown } from './markdown';
-import { formatMean, formatTotal, kernelTable, otherWorkTable, overviewFacts, totalOf } from './overview';
+import {
+  filtersOf,
+  formatMean,
+  formatTotal,
+  kernelTable,
+  otherWorkTable,
+  overviewFacts,
+  totalOf,
+} from './overview';
 import { formatSite } from './site';
 import { renderTerminal, type TerminalStyle } from './terminal';
 import { formatBytes, formatCount, formatDuration, formatReading, formatShare, listed } from './units';
@@ -83,6 +91,18 @@ export const spreadText = ({ meanNs, p50Ns, p95Ns, p99Ns, maxNs }: Spread) =>
     .map(([name, ns]) => `${name} ${formatDuration(ns)}`)
     .join(', ');
 
+/** A latency spans the host's clock and the device's, so it is only as good as their alignment. */
+export function latencyText(latency: Spread, queues: Report['queues']): string {
+  const error = queues.reduce((most, queue) => Math.max(most, queue.meanUncertaintyNs ?? 0), 0);
+  return `from submission to start${error ? `, within ±${formatDuration(error)}` : ''}: ${spreadText(latency)}`;
+}
+
+/** Empty when there was work, or when the selection already says where it is. */
+export function noWorkNotice({ tasks, unselectedTasks, queues }: Report): string[] {
+  if (tasks.total || unselectedTasks) return [];
+  return [filtersOf(queues) ? 'No GPU work passed the filter.' : 'No GPU work was seen.'];
+}
+
 function frameTimes(frames: Spread | null): Block[] {
   if (!frames) return [];
   const { edgesNs, counts } = frames.histogram;
@@ -108,7 +128,7 @@ function reportBlocks(report: Report, limits: typeof BRIEF): Block[] {
   const total = sample ? Math.round((sample.totalNs as number) / (sample.share as number)) : totalOf(kernels);
   const facts = overviewFacts(report);
   const firstNote = facts.findIndex(([label]) => label === 'Tasks');
-  if (latency) facts.splice(firstNote, 0, ['Latency', `from submission to start: ${spreadText(latency)}`]);
+  if (latency) facts.splice(firstNote, 0, ['Latency', latencyText(latency, report.queues)]);
   const times = (row: TaskRow) => [formatCount(row.count), formatTotal(row), formatMean(row)];
   const faults = diagnostics.slice(0, limits.others).map(diagnostic);
   if (diagnostics.length > faults.length) faults.push(['', `and ${diagnostics.length - faults.length} more`]);
@@ -116,7 +136,7 @@ function reportBlocks(report: Report, limits: typeof BRIEF): Block[] {
   return [
     ...wallTime(report),
     ...[...report.gaps, ...report.selection].map((text): Block => ({ text, tone: 'warning' })),
-    ...(report.tasks.total ? [] : [{ text: 'No GPU work was seen.', tone: 'warning' as const }]),
+    ...noWorkNotice(report).map((text): Block => ({ text, tone: 'warning' })),
     ...report.findings.map(finding),
     ...(faults.length ? [{ facts: faults }] : []),
     ...(kernels.length ? [kernelTable(kernels, total, limits.kernels)] : []),

@@ -9,13 +9,15 @@ function scaled(value: number, base: number, units: readonly string[]): string {
 }
 
 /** Three digits and a unit. A time under the clock's step is "< step", and null is "unknown". */
-export function formatDuration(ns: number | null, resolutionNs = 0): string {
+export function formatDuration(ns: number | null, resolutionNs: number | null = 0): string {
   if (ns === null) return UNKNOWN;
-  return ns < resolutionNs ? `< ${formatDuration(resolutionNs)}` : scaled(ns, 1000, ['ns', 'µs', 'ms', 's']);
+  return resolutionNs !== null && ns < resolutionNs
+    ? `< ${formatDuration(resolutionNs)}`
+    : scaled(ns, 1000, ['ns', 'µs', 'ms', 's']);
 }
 
 /** For a task's time. A host clock's step is not recorded, but a reading of zero lies below it. */
-export const formatReading = (ns: number | null, resolutionNs = 0): string =>
+export const formatReading = (ns: number | null, resolutionNs: number | null = 0): string =>
   ns === 0 && !resolutionNs ? '< clock step' : formatDuration(ns, resolutionNs);
 
 export const formatBytes = (bytes: number): string => scaled(bytes, 1024, ['B', 'KiB', 'MiB', 'GiB', 'TiB']);

@@ -1,11 +1,12 @@
 import type { Report } from '../report/types';
 import { untimedOf } from '../report/wall-time';
+import { filtersOf } from './overview';
 import { plural, UNKNOWN } from './units';
 
 const NONE_SEEN = 'none seen';
 
 /** The parts of the wall time, each with what stands in for a null, and the notes that go under them. */
-export function wallTimeParts({ breakdown, tasks }: Report) {
+export function wallTimeParts({ breakdown, tasks, queues }: Report) {
   const untimed = untimedOf(tasks);
   const parts = [
     { key: 'device', name: 'Device busy', ns: breakdown.deviceBusyNs, ifNull: UNKNOWN },
@@ -15,6 +16,7 @@ export function wallTimeParts({ breakdown, tasks }: Report) {
   ];
   const notes = [
     untimed > 0 && `The time of ${plural(untimed, 'untimed device task')} falls under the other parts.`,
+    filtersOf(queues) !== '' && 'The time of tasks that the filter left out falls under the other parts.',
     breakdown.approximate &&
       'The parts are approximate: some times came too far out of order to be merged exactly.',
   ];

@@ -5,7 +5,7 @@ import { addCaptureFlags, repeatable } from '../../capture/flags';
 const MAX_SECONDS = 2_147_483;
 
 function seconds(text: string): number {
-  const value = Number(text);
+  const value = Number(text.replace(/s$/, ''));
   if (value > 0 && value <= MAX_SECONDS) return value;
   throw new InvalidArgumentError('Give a number of seconds above zero, such as 10 or 0.5.');
 }

@@ -29,14 +29,13 @@ export async function diff(beforePath: string, afterPath: string, options: Optio
   }
   const [beforeRuns, afterRuns] = [await runsIn(beforePath), await runsIn(afterPath)];
   const output = openOutput(options.output, [...beforeRuns, ...afterRuns].flat());
+  const format = options.format ?? output.format(FORMATS) ?? 'table';
   const [before, after] = [await loadRuns(beforeRuns, options), await loadRuns(afterRuns, options)];
   if (options.filter && ![...before, ...after].some((run) => run.kernels.length)) {
     throw new KernspanError(`No kernel matches "${options.filter}". See kernspan report for their names.`);
   }
   const comparison = compareRuns(before, after, { failAbovePercent: options.failAbove });
-  await output.write(
-    formatComparison(comparison, options.format ?? output.format(FORMATS) ?? 'table', output.style),
-  );
+  await output.write(formatComparison(comparison, format, output.style));
   // A CI log must show why the step failed, also when the result went to a file.
   if (options.output) console.error('%s', formatComparison(comparison, 'table').trimEnd());
   process.exitCode = EXIT_STATUS[comparison.outcome];

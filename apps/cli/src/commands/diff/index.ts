@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { joined } from '../../capture/flags';
 import { parseWarmup } from '../report/values';
 
 function parsePercent(text: string): number {
@@ -26,7 +27,7 @@ export function addDiffCommand(program: Command): void {
       ]),
     )
     .option('-o, --output <file>', 'write here instead of to the standard output')
-    .option('--filter <patterns>', 'only kernels whose names match, as in "matmul,conv*,!*bias*"')
+    .option('--filter <patterns>', 'only kernels whose names match, as in "matmul,conv*,!*bias*"', joined)
     .option(
       '--skip-warmup <calls|time>',
       "leave out each kernel's first calls (10), or the start of the GPU work (500ms)",

@@ -44,6 +44,12 @@ function describe({ name, available, reason, device, selfTest, default: isDefaul
   return [`${name}: ${state}`, ...lines.map((line) => `  ${line}`)].map(printable).join('\n');
 }
 
+const withEveryField = (finding: Finding) => ({
+  ...finding,
+  device: finding.device ?? null,
+  selfTest: finding.selfTest ?? null,
+});
+
 export async function doctor(flags: { json?: boolean; backend?: readonly string[] }): Promise<void> {
   const lists = [...Object.keys(catalog.backend), process.env.KERNSPAN_BACKENDS, ...(flags.backend ?? [])];
   const backends: Finding[] = [];
@@ -52,7 +58,9 @@ export async function doctor(flags: { json?: boolean; backend?: readonly string[
   const heading = `Kernspan ${version}, Node ${process.versions.node}, ${process.platform} ${process.arch}`;
   console.log(
     '%s',
-    flags.json ? JSON.stringify({ backends }, null, 2) : [heading, ...backends.map(describe)].join('\n\n'),
+    flags.json
+      ? JSON.stringify({ backends: backends.map(withEveryField) }, null, 2)
+      : [heading, ...backends.map(describe)].join('\n\n'),
   );
   if (backends.some(({ selfTest }) => selfTest?.passed === false)) process.exitCode = 1;
 }

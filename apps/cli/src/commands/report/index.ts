@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import { joined } from '../../capture/flags';
 import { parseDuration, parseRowCount, parseWarmup } from './values';
 
 export function addReportCommand(program: Command): void {
@@ -22,7 +23,7 @@ export function addReportCommand(program: Command): void {
         .default('total'),
     )
     .option('--top <count>', 'the most rows in each table, or "all"', parseRowCount)
-    .option('--filter <patterns>', 'only rows whose names match, as in "matmul,conv*,!*bias*"')
+    .option('--filter <patterns>', 'only rows whose names match, as in "matmul,conv*,!*bias*"', joined)
     .option(
       '--from <time>',
       'only tasks that start at or after this time in the trace, as in 1.5s',

@@ -1,7 +1,9 @@
-import { mkdirSync, statSync, writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, extname } from 'node:path';
 import { type TerminalStyle, terminalStyle } from '@kernspan/analysis/summary';
 import { KernspanError, messageOf } from '@kernspan/core';
+import { holdsTrace } from '../../capture/overwrite';
+import { findSameFile } from '../../capture/same-file';
 
 const BY_EXTENSION: Record<string, string> = {
   '.json': 'json',
@@ -9,22 +11,14 @@ const BY_EXTENSION: Record<string, string> = {
   '.md': 'markdown',
   '.html': 'html',
   '.htm': 'html',
+  '.gz': 'gzip',
 };
 
 export interface Output {
   readonly style: TerminalStyle;
-  /** The format that the file's extension names, if it is one of these. */
+  /** The format that the file's extension names, if any. It throws for one that is not among these. */
   format<Format extends string>(choices: readonly Format[]): Format | undefined;
   write(text: string): Promise<void>;
-}
-
-function identityOf(path: string): string | undefined {
-  try {
-    const stats = statSync(path, { bigint: true });
-    return stats.isFile() ? `${stats.dev} ${stats.ino}` : undefined;
-  } catch {
-    return undefined;
-  }
 }
 
 function writeToStdout(text: string): Promise<void> {
@@ -38,18 +32,26 @@ function writeToStdout(text: string): Promise<void> {
   });
 }
 
-/** Where `-o` points, or the standard output. It refuses to replace one of the inputs. */
+/** Where `-o` points, or the standard output. It refuses to replace a trace. */
 export function openOutput(path: string | undefined, inputs: readonly string[]): Output {
   if (path === undefined || path === '-') {
     return { style: terminalStyle('stdout'), format: () => undefined, write: writeToStdout };
   }
-  const identity = identityOf(path);
-  if (identity && inputs.some((input) => identityOf(input === '-' ? '/dev/stdin' : input) === identity)) {
+  if (findSameFile(path, inputs)) {
     throw new KernspanError(`${path} is a trace being read, and would be overwritten. Give -o another file.`);
   }
+  if (holdsTrace(path))
+    throw new KernspanError(`${path} holds a trace, which would be lost. Give -o another file.`);
   return {
     style: {},
-    format: (choices) => choices.find((choice) => choice === BY_EXTENSION[extname(path).toLowerCase()]),
+    format(choices) {
+      const named = BY_EXTENSION[extname(path).toLowerCase()];
+      const format = choices.find((choice) => choice === named);
+      if (format || !named) return format;
+      throw new KernspanError(
+        `This command cannot write ${named}. Give -o a file of one of these formats: ${choices.join(', ')}.`,
+      );
+    },
     async write(text) {
       try {
         mkdirSync(dirname(path), { recursive: true });

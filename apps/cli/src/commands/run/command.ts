@@ -4,6 +4,7 @@ import { messageOf, printable } from '@kernspan/core';
 import { warnOnStderr } from '@kernspan/loader';
 import spawn from 'cross-spawn';
 import which from 'which';
+import { shellWord } from '../../capture/trace';
 import { inheritedDescriptors } from './descriptors';
 import { GroupWitness } from './group-witness';
 
@@ -26,6 +27,13 @@ export interface Outcome {
 }
 
 export const findCommand = (command: string): string | null => which.sync(command, { nothrow: true });
+
+export function whyNotFound(command: string): string {
+  if (!existsSync(command)) return 'no such executable. Check its name and PATH.';
+  const interpreter = /\.py$/.test(command) ? 'python' : /\.[cm]?[jt]s$/.test(command) ? 'node' : undefined;
+  if (interpreter) return `that is a script. Run it as: ${interpreter} ${shellWord(command)}`;
+  return 'that file is not executable, or is named without its folder, as in ./program.';
+}
 
 /** Runs a command on our own stdio. It gets each signal once, as it would have without us. */
 export function runCommand(

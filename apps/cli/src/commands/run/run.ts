@@ -4,13 +4,12 @@ import { isAbsolute, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { type Backend, KernspanError, messageOf, printable, resolveOptions } from '@kernspan/core';
 import * as loader from '@kernspan/loader';
-import { startCapture } from '../../capture';
+import { checkCapture, startCapture, subscribersOf } from '../../capture';
 import type { CaptureFlags } from '../../capture/flags';
 import { resolveLists } from '../../capture/plugins';
-import { findSameFile } from '../../capture/same-file';
 import { containStrayErrors } from '../../capture/stray-errors';
 import { catalog } from '../../catalog';
-import { exitLike, findCommand, runCommand } from './command';
+import { exitLike, findCommand, runCommand, whyNotFound } from './command';
 import { whyNoWork } from './no-work';
 
 interface RunFlags extends CaptureFlags {
@@ -57,26 +56,15 @@ function launcher([backend, given]: loader.Loaded<'backend'>, env: Environment, 
   };
 }
 
-/** A slip such as `-o app.js -- node app.js` must not cost the program. */
-function refuseToOverwrite(output: string | undefined, words: readonly string[]): void {
-  if (output === undefined || /\.(json|gz)$/.test(output) || !findSameFile(output, words)) return;
-  throw new KernspanError(
-    `The trace would overwrite ${output}, which the command names. Give -o another path.`,
-  );
-}
-
 export async function run([command = '', ...args]: readonly string[], flags: RunFlags): Promise<void> {
   // First, so that a mistyped command does not cost an earlier trace at the same path.
-  const executable = findCommand(command);
-  if (!executable) {
-    loader.warnOnStderr(
-      `kernspan: cannot run "${printable(command)}": no such executable. Check its name and PATH.`,
-    );
+  if (!findCommand(command)) {
+    loader.warnOnStderr(printable(`kernspan: cannot run "${command}": ${whyNotFound(command)}`));
     process.exit(127);
   }
   if (!loader.isEnabled()) return exitLike(await runCommand(command, args, process.env));
 
-  refuseToOverwrite(flags.output, [executable, ...args]);
+  checkCapture(flags);
   const defaults = process.env.KERNSPAN_BACKENDS?.trim() || catalog.defaultBackends;
   const perKernel = flags.perKernel ? 'webgpu?detail=kernel' : undefined;
   const specs = resolveLists([defaults, ...(flags.backend ?? []), perKernel], 'backend');
@@ -84,7 +72,7 @@ export async function run([command = '', ...args]: readonly string[], flags: Run
   const [folder, removeFolder] = privateFolder();
   const env: Environment = {
     ...process.env,
-    [loader.SPOOL_VARIABLE]: folder,
+    ...loader.handOverVariables(folder, subscribersOf(flags)),
     KERNSPAN_BACKENDS: loader.formatPluginList(specs) || ',',
     NODE_OPTIONS: nodeOptions(specs),
   };
