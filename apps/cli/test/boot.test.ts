@@ -51,10 +51,12 @@ describe('the compile cache', () => {
     expect(statSync(cache()).size).toBeGreaterThan(whole.length - 1000);
   });
 
-  test('does no harm under other V8 flags', async () => {
-    const { run } = install();
+  test('is neither used nor displaced under other V8 flags', async () => {
+    const { run, cache } = install();
     await run();
+    const { ino } = statSync(cache());
     expect(await run({}, ['--no-opt'])).toMatchObject(TRACED);
+    expect(statSync(cache()).ino).toBe(ino);
   });
 
   test('leaves nothing behind where it cannot be written', async () => {
@@ -79,4 +81,13 @@ test('a start that fails prints its cause, and no summary', async () => {
   const { status, stderr } = await install().run({ KERNSPAN_SUBSCRIBERS: 'console,json?path=lib' });
   expect(status).toBe(2);
   expect(stderr).toMatch(/^kernspan: "json" could not start: .*it is a folder.*\n$/);
+});
+
+test("the program's Math.random is not advanced", async () => {
+  const { lib, caches } = install();
+  const counting = 'globalThis.draws = 0; Math.random = () => ++draws / 10;';
+  const cwd = project({ 'count.cjs': counting });
+  const args = ['--require', './count.cjs', '--require', join(lib, 'preload.cjs'), '-p', 'draws'];
+  const { stdout } = await node(args, { cwd, env: { KERNSPAN_SUBSCRIBERS: 'console,json' } });
+  expect([stdout, caches().length]).toEqual(['0\n', 1]);
 });

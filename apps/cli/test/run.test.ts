@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { cli, exec, kernspan, project } from 'kernspan-test-support';
 import { describe, expect, test } from 'vitest';
 import { COUNTER, PUBLISH } from './programs';
@@ -211,11 +212,14 @@ describe('-o', () => {
   test.each([
     ['app.js', 'would overwrite app.js'],
     ['imported.mjs', 'would overwrite imported.mjs'],
+    ['data.tgz', 'would overwrite data.tgz'],
     ['page.html', 'A trace is JSON'],
   ])('%s is refused, and nothing is lost', async (output, message) => {
-    const cwd = project({ 'app.js': '0', 'imported.mjs': '0', 'page.html': '0' });
+    const cwd = project({ 'app.js': '0', 'imported.mjs': '0', 'page.html': '0', 'data.tgz': gzipSync('0') });
+    const before = readFileSync(join(cwd, output));
     for (const words of [
       ['run', '-o', output, '--', 'node', './app.js'],
+      ['run', '--subscriber', `json?path=${output}`, '--', 'node', './app.js'],
       ['browse', '-o', output, 'page.html'],
     ]) {
       expect(await kernspan(words, { cwd })).toMatchObject({
@@ -223,7 +227,7 @@ describe('-o', () => {
         stderr: expect.stringContaining(message),
       });
     }
-    expect(readFileSync(join(cwd, output), 'utf8')).toBe('0');
+    expect(readFileSync(join(cwd, output))).toEqual(before);
   });
 
   test('replaces an earlier trace, whatever its name', async () => {
@@ -266,6 +270,15 @@ test('a filtered trace says so in each of its files, and blames nothing on the i
   const { running, cwd } = run(app, { flags: ['--filter', 'a', '--subscriber', 'json?rotateMiB=0.01'] });
   await running;
   expect((await kernspan(['report', 't.0002.json'], { cwd })).stdout).toContain('only tasks that pass "a"');
+});
+
+test('a filter that leaves nothing gives no busy time, and one with no entries is none', async () => {
+  const [nothing, blank] = ['other', ','].map((filter) =>
+    run("kernel('a')", { flags: ['--filter', filter] }),
+  );
+  await Promise.all([nothing.running, blank.running]);
+  expect((await nothing.report()).breakdown.deviceBusyNs).toBeNull();
+  expect((await blank.report()).queues).toMatchObject([{ filter: null, tasks: 1 }]);
 });
 
 test('a subscriber that the program starts too runs once', async () => {

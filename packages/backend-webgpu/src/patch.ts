@@ -152,8 +152,13 @@ export class Patcher {
   }
 }
 
-/** WebGPU takes any iterable, and some can be read only once. */
+/** Browsers take any iterable, and some can be read only once. The copy is no array either, since Dawn refuses all else. */
+export function rereadable<Item>(items: Iterable<Item>): Iterable<Item> {
+  if (!(items as Partial<Iterator<Item>> | undefined)?.next) return items;
+  const copy = [...items];
+  return { [Symbol.iterator]: () => copy.values() };
+}
+
 export function replayable(args: unknown[], index: number): void {
-  const value = args[index] as (Partial<Iterator<unknown>> & Iterable<unknown>) | undefined;
-  if (value?.next) args[index] = [...value];
+  if (index < args.length) args[index] = rereadable(args[index] as Iterable<unknown>);
 }

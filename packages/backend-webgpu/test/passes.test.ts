@@ -28,6 +28,24 @@ describe.skipIf(lacks(adapterEnv))('passes on Dawn', () => {
     expect(least('heavy')).toBeGreaterThan(5 * least('light'));
   });
 
+  test('calls with wrong arguments fail as they do untraced', async () => {
+    const run = await trace(`
+      const k = kernel('k');
+      const inPass = (call) => () => call(device.createCommandEncoder().beginComputePass());
+      const calls = [
+        () => queue.submit(),
+        () => queue.submit(null),
+        () => queue.submit([k.encode().finish()].values()),
+        () => queue.writeBuffer(k.buffer, 0),
+        () => device.createCommandEncoder().beginComputePass(7),
+        inPass((pass) => pass.setPipeline()),
+        inPass((pass) => pass.dispatchWorkgroups()),
+      ];
+      print(calls.map((call) => { try { call(); } catch (error) { return String(error); } }));`);
+    expect(run.stdout).toBe((await run.untraced()).stdout);
+    expect(run.printed.filter(Boolean).length).toBeGreaterThan(5);
+  });
+
   test('the feature that the tracer asked for is hidden', async () => {
     const run = await trace(`
       let refusal;

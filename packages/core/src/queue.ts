@@ -1,8 +1,9 @@
 import type { CounterOptions, Queue, QueueOptions, Task, TaskOptions } from './api';
 import type { LiveBus } from './bus';
 import { now } from './clock';
+import { EndInAdvance } from './end-in-advance';
 import type { QueueEvent } from './events';
-import { createTask, INERT_TASK, type LiveTask, taskEvent } from './task';
+import { INERT_TASK, LiveTask, taskEvent } from './task';
 import { type UnknownReason, unknown } from './timing';
 
 /** A backend that never finishes its tasks must not exhaust the heap. */
@@ -38,7 +39,7 @@ export class LiveQueue implements Queue {
         typeof nativeHandle === 'string' ? nativeHandle : nativeHandle?.toString(16).replace(/^/, '0x'),
       thread: thread ?? this.bus.thread,
       // On the queue, because every rotated file and dump describes its queues again.
-      attributes: filter && filterText ? { ...attributes, filter: filterText } : attributes,
+      attributes: filter && /[^\s,]/.test(filterText) ? { ...attributes, filter: filterText } : attributes,
     };
     return this.created;
   }
@@ -55,13 +56,13 @@ export class LiveQueue implements Queue {
     if (bus.dispatcher.refuses()) return INERT_TASK;
     if (this.unfinished >= MAX_UNFINISHED_TASKS) this.oldest?.settle(unknown('too_many_pending'));
 
-    const task = createTask(this, name, kind, options);
+    const fields = new EndInAdvance(this, name, kind, options);
+    const task = new LiveTask(this, fields);
     task.older = this.newest;
     if (this.newest) this.newest.newer = task;
     else this.oldest = task;
     this.newest = task;
     this.unfinished++;
-    const { fields } = task;
     if (fields.onDevice) bus.books.pending++;
     if (bus.dispatcher.wanted.task_begin)
       bus.dispatcher.dispatch(taskEvent('task_begin', fields, fields.beginTime));

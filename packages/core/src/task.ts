@@ -1,6 +1,7 @@
-import type { Task, TaskOptions } from './api';
+import type { Task } from './api';
 import { now } from './clock';
-import type { TaskEvent, TaskFields, TaskKind, TaskTimingEvent } from './events';
+import type { EndInAdvance } from './end-in-advance';
+import type { TaskEvent, TaskFields, TaskTimingEvent } from './events';
 import type { LiveQueue } from './queue';
 import type { Timing } from './timing';
 
@@ -52,11 +53,7 @@ export function timingEvent(task: TaskFields, timing: Timing): TaskTimingEvent {
   };
 }
 
-type Unpublished = { -readonly [Field in keyof TaskEvent]: TaskEvent<'task_end'>[Field] };
-
 export class LiveTask implements Task {
-  /** The task's `task_end`, made in advance so that its fields are stored only once. Nobody sees it before `end`. */
-  readonly fields: Unpublished;
   /** What this task's children carry as `regions`. */
   readonly childRegions: readonly string[] | undefined;
   /** Links in the queue's list of unfinished tasks. */
@@ -67,9 +64,8 @@ export class LiveTask implements Task {
 
   constructor(
     private readonly queue: LiveQueue,
-    fields: Unpublished,
+    readonly fields: EndInAdvance,
   ) {
-    this.fields = fields;
     this.childRegions = fields.kind === 'region' ? [...(fields.regions ?? []), fields.name] : fields.regions;
   }
 
@@ -104,30 +100,4 @@ export class LiveTask implements Task {
     const { queueId, taskId, beginTime } = this.fields;
     dispatcher.dispatch({ type: 'edge', time: beginTime, queueId, fromTaskId: earlier.id, toTaskId: taskId });
   }
-}
-
-export function createTask(queue: LiveQueue, name: string, kind: TaskKind, options: TaskOptions): LiveTask {
-  const { bus } = queue;
-  const parent = (options.parent === undefined ? bus.currentRegion() : options.parent) as LiveTask | null;
-  const entry = options.site && bus.sites.find(options.site);
-  let { traceContext } = options;
-  if (traceContext === undefined && options.onDevice) traceContext = bus.currentTraceContext();
-  const time = options.time ?? now();
-  return new LiveTask(queue, {
-    type: 'task_end',
-    queueId: queue.id,
-    taskId: bus.nextTaskId++,
-    name,
-    kind,
-    onDevice: options.onDevice === true,
-    submissionSeen: options.submissionSeen !== false,
-    parentId: parent?.id || undefined,
-    regions: parent?.childRegions,
-    site: entry?.site,
-    instance: entry && ++entry.visits,
-    traceContext: traceContext ?? undefined,
-    attributes: options.attributes,
-    beginTime: time,
-    time,
-  });
 }

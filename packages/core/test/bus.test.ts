@@ -261,3 +261,15 @@ test('another clock is placed by its narrowest reading, so one slow read does no
   };
   expect(originOn({ now: () => time }, read)).toBe(2n ** 60n);
 });
+
+test('a task_end is a plain object, with the fields of its task_begin in the same order', () => {
+  const { bus, of } = traced();
+  bus
+    .createQueue({ backend: 'test' })
+    .begin('a', { onDevice: true, time: 1, attributes: { bytes: 2 } })
+    .end(3);
+  const [[begin], [end]] = [of('task_begin'), of('task_end')];
+  expect(end).toStrictEqual({ ...begin, type: 'task_end', time: 3 });
+  expect(Object.getPrototypeOf(end)).toBe(Object.prototype);
+  expect(Object.keys(end)).toEqual(Object.keys(begin));
+});

@@ -37,8 +37,8 @@ export function hasChannel(backend: string, env: Environment): boolean {
 
 /** Publishes the records of every process that inherits `env`. Until one writes, it costs one idle timer. */
 export function openChannel({ bus, backend, env, directory, bufferMiB = 32 }: ChannelOptions): Channel {
-  // Not a secret: both ends check that the folder is the user's alone.
-  const unique = `${process.pid}-${Math.random().toString(36).slice(2)}`;
+  // Not a secret: both ends check that the folder is the user's alone. Nor `Math.random`, which may be seeded.
+  const unique = `${process.pid}-${process.hrtime.bigint().toString(36)}`;
   const folder = resolve(directory ?? (process.env.TMPDIR || '/tmp'), `kernspan-${backend}-${unique}`);
   const variable = variableOf(backend);
   env[variable] = `${Math.round(bufferMiB * 2 ** 20)}:${process.pid}:${folder}`;

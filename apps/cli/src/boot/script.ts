@@ -11,6 +11,12 @@ type Wrapper = (
   importModule: (url: string) => Promise<unknown>,
 ) => void;
 
+/** A cache serves only processes with the same V8 flags, so the few that have some would displace the usual one. */
+const mayHaveV8Flags = () =>
+  /(^| )--(?!require|import|eval|print|enable-source-maps|env-file)/.test(
+    `${process.execArgv.join(' ')} ${process.env.NODE_OPTIONS}`,
+  );
+
 /**
  * Runs a bundle from `asScript` in `tooling/build`, with V8's compiled code from a file beside it, where it has the same
  * trust as the bundle. That saves a quarter of the start-up's cost. Written by hand because Node 20 has no compile
@@ -40,7 +46,8 @@ export function runScript<Exports>(path: string): Compiled<Exports> {
   (script.runInThisContext() as Wrapper)(loaded, load, path, (url) => import(url));
 
   const writeCache = () => {
-    const draft = `${cachePath}.${Math.random().toString(36).slice(2)}.cache`;
+    // Not `Math.random`, which the program may have seeded.
+    const draft = `${cachePath}.${process.pid}-${process.hrtime.bigint()}.cache`;
     const descriptor = openSync(draft, 'wx', 0o644);
     try {
       // On disk before it gets its name, because V8 would run damaged code.
@@ -56,7 +63,7 @@ export function runScript<Exports>(path: string): Compiled<Exports> {
     exports: loaded.exports as Exports,
     saveCache() {
       try {
-        if (caches && script.cachedDataRejected !== false) writeCache();
+        if (caches && script.cachedDataRejected !== false && !mayHaveV8Flags()) writeCache();
       } catch {
         // A read-only install compiles each time.
       }

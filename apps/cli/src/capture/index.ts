@@ -31,7 +31,7 @@ export const subscribersOf = (flags: CaptureFlags) =>
 /** Throws for the mistakes that show without starting a subscriber. */
 export function checkCapture(flags: CaptureFlags): void {
   checkTracePath(flags.output);
-  subscribersOf(flags);
+  for (const { name, options } of subscribersOf(flags)) if (name === 'json') checkTracePath(options.path);
   parseFilter(filterOf(flags) ?? '');
 }
 

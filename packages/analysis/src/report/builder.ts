@@ -98,7 +98,7 @@ export class ReportBuilder {
       kernels: summary.kernelRows(),
       selection: this.selection(overview.tasks.total),
       unselectedTasks: this.outside.tasks + summary.skippedCalls,
-      breakdown: wall.breakdown(overview.tasks),
+      breakdown: wall.breakdown(overview),
       findings: [],
       regions: this.regions.rows(),
       transfers: ofKind('copy', 'fill'),

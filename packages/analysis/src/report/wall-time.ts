@@ -1,5 +1,5 @@
 import { Coverage } from '../summary/coverage';
-import type { TaskCounts } from '../summary/types';
+import type { Overview, TaskCounts } from '../summary/types';
 import type { Breakdown } from './types';
 
 /** Enough for one process's results to arrive half a million tasks behind another's. */
@@ -32,7 +32,8 @@ export class WallTime {
     if (part === 'device') this.device.add(start, end, MAX_INTERVALS);
   }
 
-  breakdown(tasks: TaskCounts): Breakdown {
+  breakdown({ tasks, queues }: Overview): Breakdown {
+    const mayHaveWorked = untimedOf(tasks) > 0 || queues.some(({ filter }) => filter !== null);
     const wallNs = Math.max(0, this.last - this.first);
     const busy = this.device.total();
     const orCompiling = Math.max(busy, this.orCompiling.total());
@@ -40,7 +41,7 @@ export class WallTime {
     return {
       startNs: Number.isFinite(this.first) ? this.first : 0,
       wallNs,
-      deviceBusyNs: untimedOf(tasks) && !tasks.timed ? null : busy,
+      deviceBusyNs: mayHaveWorked && !tasks.timed ? null : busy,
       compilingNs: this.sawCompile ? orCompiling - busy : null,
       waitingNs: this.sawWait ? orWaiting - orCompiling : null,
       hostOnlyNs: wallNs - orWaiting,

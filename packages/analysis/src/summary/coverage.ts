@@ -1,3 +1,9 @@
+type Times = number[] | Float64Array;
+
+/** A small typed array takes three times the memory of a plain one, and a large plain one makes the whole heap grow. */
+const allocate = (length: number): Times =>
+  length <= 32 ? Array<number>(length).fill(Number.NaN) : new Float64Array(length);
+
 /**
  * The length of the union of intervals that come in any order. It holds about `limit` disjoint ones, and sums up the
  * earliest when there are more. The result is exact unless an interval then reaches back among those.
@@ -6,9 +12,8 @@ export class Coverage {
   first = Infinity;
   last = -Infinity;
   approximate = false;
-  // Plain arrays: a small typed one takes three times the memory, and there are two for each queue.
-  private starts: number[] = [];
-  private ends: number[] = [];
+  private starts: Times = [];
+  private ends: Times = [];
   private size = 0;
   private sorted = true;
   private horizon = -Infinity;
@@ -55,8 +60,8 @@ export class Coverage {
     }
     this.size -= retired;
     const capacity = Math.max(2, this.size * 2);
-    const shift = (old: number[]) => {
-      const next = old.length === capacity ? old : Array<number>(capacity).fill(Number.NaN);
+    const shift = (old: Times) => {
+      const next = old.length === capacity ? old : allocate(capacity);
       for (let i = 0; i < this.size; i++) next[i] = old[i + retired] as number;
       return next;
     };
@@ -73,7 +78,8 @@ export class Coverage {
   // Which end belongs to which start does not change the union, so each array can use the native sort.
   private merge(): void {
     if (this.sorted) return;
-    const sorted = (values: number[]) => new Float64Array(values).subarray(0, this.size).sort();
+    const sorted = (values: Times) =>
+      (Array.isArray(values) ? new Float64Array(values) : values).subarray(0, this.size).sort();
     const [starts, ends] = [sorted(this.starts), sorted(this.ends)];
     let latest = -1;
     for (let i = 0; i < this.size; i++) {

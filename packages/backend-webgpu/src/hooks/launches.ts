@@ -1,10 +1,10 @@
 // The calls that every launch makes. Each wrapper is spelled out, because those from `Patcher.on` share their type
-// feedback, so V8 can specialise none of them. They keep its rules: the native method gets the program's own
-// arguments and throws its own errors, and a fault of ours never reaches the program.
+// feedback, so V8 can specialise none of them. They keep its rules: the native method throws its own errors,
+// and a fault of ours never reaches the program.
 // biome-ignore-all lint/complexity/noArguments: it passes on the very count of arguments, and allocates nothing
 import type { TracedDevice } from '../device';
 import type { Pass } from '../pass';
-import { type Method, setBriefState, stateOf } from '../patch';
+import { type Method, rereadable, setBriefState, stateOf } from '../patch';
 import type { HookContext } from './context';
 import { Encoding } from './encoders';
 import { endPass, openPass, planPass, queriesFor, type Recording } from './passes';
@@ -24,7 +24,11 @@ export function hookLaunches({ bus, patcher, prototype, names }: HookContext): v
     return function (this: GPUDevice) {
       const encoder = native.apply(this, arguments) as GPUCommandEncoder;
       const device = patcher.watched<TracedDevice>(this);
-      if (device) setBriefState(encoder, new Encoding(device, encoder));
+      try {
+        if (device) setBriefState(encoder, new Encoding(device, encoder));
+      } catch (fault) {
+        onFault(fault);
+      }
       return encoder;
     };
   });
@@ -45,7 +49,11 @@ export function hookLaunches({ bus, patcher, prototype, names }: HookContext): v
         return patcher.despite(fault, native.apply(this, arguments));
       }
       const encoder = native.apply(this, [descriptor]);
-      openPass(encoding, encoder, pass);
+      try {
+        openPass(encoding, encoder, pass);
+      } catch (fault) {
+        onFault(fault);
+      }
       return encoder;
     };
   });
@@ -81,7 +89,11 @@ export function hookLaunches({ bus, patcher, prototype, names }: HookContext): v
     return function (this: GPUComputePassEncoder) {
       const result = native.apply(this, arguments);
       const recording = patcher.watched<Recording>(this);
-      if (recording) endPass(recording);
+      try {
+        if (recording) endPass(recording);
+      } catch (fault) {
+        onFault(fault);
+      }
       return result;
     };
   });
@@ -89,7 +101,11 @@ export function hookLaunches({ bus, patcher, prototype, names }: HookContext): v
   replace('CommandEncoder', 'finish', (native) => {
     return function (this: GPUCommandEncoder) {
       const commandBuffer = native.apply(this, arguments);
-      patcher.watched<Encoding>(this)?.finish(commandBuffer);
+      try {
+        patcher.watched<Encoding>(this)?.finish(commandBuffer);
+      } catch (fault) {
+        onFault(fault);
+      }
       return commandBuffer;
     };
   });
@@ -100,8 +116,7 @@ export function hookLaunches({ bus, patcher, prototype, names }: HookContext): v
       if (!device) return native.apply(this, arguments);
       let commandBuffers = given;
       try {
-        // WebGPU takes any iterable, and some can be read only once.
-        if ((given as Partial<Iterator<unknown>>).next) commandBuffers = [...given];
+        commandBuffers = rereadable(given);
         beforeSubmit(device, commandBuffers);
       } catch (fault) {
         return patcher.despite(

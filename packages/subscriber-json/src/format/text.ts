@@ -40,4 +40,10 @@ export const header = (origin: bigint, id: string, part: number): string =>
 /** `whole` is false when the trace has events before or after those of its files so far. */
 export const footer = (whole: boolean): string => `${metadata('kernspan_end', { whole })}\n]`;
 
-export const newTraceId = (): string => Math.random().toString(36).slice(2);
+let traces = 0;
+
+/** From the clock: `Math.random` may be seeded by the program, and loading `crypto` would slow the start-up. */
+export const newTraceId = (): string =>
+  [performance.timeOrigin * 1e3, performance.now() * 1e6, traces++]
+    .map((part) => Math.round(part).toString(36))
+    .join('-');
