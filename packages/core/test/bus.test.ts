@@ -273,3 +273,12 @@ test('a task_end is a plain object, with the fields of its task_begin in the sam
   expect(Object.getPrototypeOf(end)).toBe(Object.prototype);
   expect(Object.keys(end)).toEqual(Object.keys(begin));
 });
+
+test("the bus's clock is performance.now, in whole nanoseconds", () => {
+  const { bus } = traced();
+  const [before, time, after] = [performance.now() * 1e6, bus.now(), performance.now() * 1e6];
+  expect(Number.isInteger(time)).toBe(true);
+  // The two are aligned once, by the closest of a few readings.
+  expect(time).toBeGreaterThan(before - 1e5);
+  expect(time).toBeLessThan(after + 1e5);
+});
