@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { root } from '../../setup/shell.mjs';
@@ -43,9 +44,11 @@ export const memoryLines = (stdout) =>
 
 /** What `kernspan report` says of a trace, with the peak memory that it took. */
 export async function report(trace) {
-  const args = ['--import', here('memory.mjs'), CLI, 'report', trace, '--format', 'json'];
+  // Not on stdout, where a large report can leave the pipe too full for the memory line.
+  const output = `${trace}.report`;
+  const args = ['--import', here('memory.mjs'), CLI, 'report', trace, '--format', 'json', '-o', output];
   const { status, stdout, stderr } = await node(args).done;
   if (status !== 0) throw new Error(`${trace} does not open: ${stderr}`);
   const { peakMb } = memoryLines(stdout)[0];
-  return { ...JSON.parse(stdout.replace(/^memory .*/m, '')), peakMb };
+  return { ...JSON.parse(readFileSync(output, 'utf8')), peakMb };
 }
