@@ -23,9 +23,9 @@ function locateFile(name: string, role: Role, project: string): string {
   const path = name.startsWith('file:') ? fileURLToPath(name) : resolve(project, name);
   const require = createRequire(join(project, 'noop.js'));
   const manifest = join(path, 'package.json');
-  // A package's folder is asked by its own name, since a path would ignore its `exports`.
   const isPackage = existsSync(manifest);
   try {
+    // A package's folder is asked by its own name, since a path would ignore its `exports`.
     if (isPackage && require(manifest).exports) return locatePackage(require(manifest).name, path);
     return require.resolve(path);
   } catch (error) {

@@ -1,6 +1,6 @@
 import { setFlagsFromString } from 'node:v8';
 import { type Backend, type Bus, parseFilter, printable, type Subscriber, setup } from '@kernspan/core';
-import { type Loaded, loadPlugins, warnOnStderr } from '@kernspan/loader';
+import { type Loaded, loadPlugins, type PluginSpec, warnOnStderr } from '@kernspan/loader';
 import { catalog } from '../catalog';
 import { type CaptureFlags, filterOf } from './flags';
 import { checkTracePath } from './overwrite';
@@ -25,14 +25,16 @@ const quietWhenEmpty = ([plugin, options]: Loaded<'subscriber'>): Loaded<'subscr
   options,
 ];
 
-export const subscribersOf = (flags: CaptureFlags) =>
+const subscribersOf = (flags: CaptureFlags) =>
   resolveLists(['console', process.env.KERNSPAN_SUBSCRIBERS, ...(flags.subscriber ?? [])], 'subscriber');
 
-/** Throws for the mistakes that show without starting a subscriber. */
-export function checkCapture(flags: CaptureFlags): void {
+/** Throws for the mistakes that show without starting a subscriber. Returns the subscribers, resolved. */
+export function checkCapture(flags: CaptureFlags): PluginSpec[] {
   checkTracePath(flags.output);
-  for (const { name, options } of subscribersOf(flags)) if (name === 'json') checkTracePath(options.path);
+  const subscribers = subscribersOf(flags);
+  for (const { name, options } of subscribers) if (name === 'json') checkTracePath(options.path);
   parseFilter(filterOf(flags) ?? '');
+  return subscribers;
 }
 
 /** Starts the subscribers of `run` or `browse` in this process, and then `backends`. */

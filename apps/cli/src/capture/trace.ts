@@ -100,7 +100,7 @@ export class Trace {
   }
 }
 
-function holdsData(path: string): boolean {
+export function holdsData(path: string): boolean {
   try {
     const stats = statSync(path);
     return stats.isFile() && stats.size > 0;

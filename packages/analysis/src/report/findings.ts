@@ -1,4 +1,4 @@
-import { totalOf } from '../text/overview';
+import { filtersOf, totalOf } from '../text/overview';
 import { formatBytes, formatCount, formatDuration, formatShare, listed, plural } from '../text/units';
 import type { Compiles } from './compiles';
 import type { Feeding } from './feeding';
@@ -26,7 +26,7 @@ function workingPeriod({ report, feeding, deviceSpanNs }: Evidence) {
   const { tasks, frames, diagnostics, breakdown, queues } = report;
   const unseen = untimedOf(tasks);
   const paused = diagnostics.some(({ code }) => code === 'tracing_paused');
-  const filtered = queues.some(({ filter }) => filter !== null);
+  const filtered = filtersOf(queues) !== '';
   // A program that keeps up with the display is meant to leave the device idle.
   const paced = frames && frames.count >= 5 && frames.p50Ns < 20 * MILLISECOND;
   if (!tasks.timed || unseen > tasks.total / 20 || paused || filtered || paced) return undefined;

@@ -1,5 +1,6 @@
 import { Coverage } from '../summary/coverage';
 import type { Overview, TaskCounts } from '../summary/types';
+import { filtersOf } from '../text/overview';
 import type { Breakdown } from './types';
 
 /** Enough for one process's results to arrive half a million tasks behind another's. */
@@ -33,7 +34,7 @@ export class WallTime {
   }
 
   breakdown({ tasks, queues }: Overview): Breakdown {
-    const mayHaveWorked = untimedOf(tasks) > 0 || queues.some(({ filter }) => filter !== null);
+    const mayHaveWorked = untimedOf(tasks) > 0 || filtersOf(queues) !== '';
     const wallNs = Math.max(0, this.last - this.first);
     const busy = this.device.total();
     const orCompiling = Math.max(busy, this.orCompiling.total());

@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, extname } from 'node:path';
 import { type TerminalStyle, terminalStyle } from '@kernspan/analysis/summary';
 import { KernspanError, messageOf } from '@kernspan/core';
-import { holdsTrace } from '../../capture/overwrite';
+import { kindOf } from '@kernspan/subscriber-json/internal';
 import { findSameFile } from '../../capture/same-file';
 
 const BY_EXTENSION: Record<string, string> = {
@@ -40,7 +40,7 @@ export function openOutput(path: string | undefined, inputs: readonly string[]):
   if (findSameFile(path, inputs)) {
     throw new KernspanError(`${path} is a trace being read, and would be overwritten. Give -o another file.`);
   }
-  if (holdsTrace(path))
+  if (kindOf(path))
     throw new KernspanError(`${path} holds a trace, which would be lost. Give -o another file.`);
   return {
     style: {},

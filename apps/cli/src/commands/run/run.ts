@@ -4,7 +4,7 @@ import { isAbsolute, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { type Backend, KernspanError, messageOf, printable, resolveOptions } from '@kernspan/core';
 import * as loader from '@kernspan/loader';
-import { checkCapture, startCapture, subscribersOf } from '../../capture';
+import { checkCapture, startCapture } from '../../capture';
 import type { CaptureFlags } from '../../capture/flags';
 import { resolveLists } from '../../capture/plugins';
 import { containStrayErrors } from '../../capture/stray-errors';
@@ -64,7 +64,7 @@ export async function run([command = '', ...args]: readonly string[], flags: Run
   }
   if (!loader.isEnabled()) return exitLike(await runCommand(command, args, process.env));
 
-  checkCapture(flags);
+  const subscribers = checkCapture(flags);
   const defaults = process.env.KERNSPAN_BACKENDS?.trim() || catalog.defaultBackends;
   const perKernel = flags.perKernel ? 'webgpu?detail=kernel' : undefined;
   const specs = resolveLists([defaults, ...(flags.backend ?? []), perKernel], 'backend');
@@ -72,7 +72,7 @@ export async function run([command = '', ...args]: readonly string[], flags: Run
   const [folder, removeFolder] = privateFolder();
   const env: Environment = {
     ...process.env,
-    ...loader.handOverVariables(folder, subscribersOf(flags)),
+    ...loader.handOverVariables(folder, subscribers),
     KERNSPAN_BACKENDS: loader.formatPluginList(specs) || ',',
     NODE_OPTIONS: nodeOptions(specs),
   };
