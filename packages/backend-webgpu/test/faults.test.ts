@@ -46,6 +46,33 @@ describe('timestamps that mislead', () => {
     });
   });
 
+  // The first three rows were read on SwiftShader, the second and third beside a busy process.
+  test.each([
+    ['a quiet machine', [74, 32, 45, 30, 26, 23, 22, 21, 20, 26, 25, 22, 23, 23, 24], 24_000],
+    [
+      'mostly stalls',
+      [77, 21, 57, 2743, 320, 4251, 3984, 4010, 3995, 4001, 3994, 1196, 1269, 1543, 3994],
+      57_000,
+    ],
+    ['stalls and one fluke', [104, 3765, 24, 22, 57, 3888, 3993, 2147, 735, 53, 31, 5, 19, 15, 15], 15_000],
+    ['a clock too coarse to show it', [100, 0, 0, 100, 0, 0, 0, 0, 0, 100, 0, 0, 0, 0, 0], undefined],
+  ])('the floor is what the least work reads undisturbed, given %s', async (_, micros, floor) => {
+    const samples = micros.values();
+    let ticks = 0;
+    const lasting = (ns) => {
+      ticks += 10 * MS;
+      return [ticks, ticks + ns];
+    };
+    const gpu = await scripted({
+      stamp: () => lasting(MS),
+      stampOwn: () => lasting(samples.next().value * 1000),
+    });
+    await gpu.settled();
+    gpu.launch('a');
+    const [{ timing }] = (await gpu.settled()).timings;
+    expect(timing).toMatchObject({ status: 'available', floor });
+  });
+
   test('a reversed pair is kept as unknown, with its bits', async () => {
     const next = steady();
     const gpu = await scripted({ stamp: (label) => (label === 'reversed' ? [2 ** 32 + 16, 255] : next()) });

@@ -6,9 +6,15 @@ import { view } from './view';
 
 /**
  * Just enough of WebGPU to show faults that no real adapter here has. Work runs at submit. `stamp(label)` gives
- * a labelled pass's two timestamps; the tracer's own passes, which have no label, leave zeros.
+ * a labelled pass's two timestamps; the tracer's own passes, which have no label, get `stampOwn()` or zeros.
  */
-function createClasses({ stamp, timestamps = true, maxQuerySets = Number.POSITIVE_INFINITY, beforeMap }) {
+function createClasses({
+  stamp,
+  stampOwn,
+  timestamps = true,
+  maxQuerySets = Number.POSITIVE_INFINITY,
+  beforeMap,
+}) {
   const counts = {
     submits: 0,
     maps: 0,
@@ -57,10 +63,11 @@ function createClasses({ stamp, timestamps = true, maxQuerySets = Number.POSITIV
     sets = [];
     beginComputePass({ label, timestampWrites: writes } = {}) {
       if (writes) this.sets.push(writes.querySet);
-      if (writes && label) {
+      const stampThis = label ? stamp : stampOwn;
+      if (writes && stampThis) {
         const { querySet, beginningOfPassWriteIndex: begin, endOfPassWriteIndex: end } = writes;
         this.steps.push(() => {
-          [querySet.values[begin], querySet.values[end]] = stamp(label).map(BigInt);
+          [querySet.values[begin], querySet.values[end]] = stampThis(label).map(BigInt);
         });
       }
       return new GPUComputePassEncoder();

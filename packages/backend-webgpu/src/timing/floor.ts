@@ -4,11 +4,20 @@ import { Probe } from './probe';
 import type { PassTimer } from './timer';
 
 const SAMPLES = 15;
+/** A sample over this many times the fastest was held up by other work. */
+const STALL_RATIO = 4;
 const LEAST_WORK =
   '@group(0) @binding(0) var<storage, read_write> n: u32; @compute @workgroup_size(1) fn main() { n++; }';
 
+/** On a shared device or a busy CPU most samples can be stalls, so a plain median would be one too. */
+function medianWithoutStalls(durations: readonly number[]): number | undefined {
+  const limit = STALL_RATIO * Math.min(...durations);
+  const undisturbed = durations.filter((duration) => duration <= limit).sort((a, b) => a - b);
+  return undisturbed[undisturbed.length >> 1];
+}
+
 /**
- * Times the least possible kernel, ahead of the program's work, and sets `timer.floor` to the median.
+ * Times the least possible kernel, ahead of the program's work, and sets `timer.floor`.
  * These passes also give the clock its first step and offset.
  */
 export function measureFloor(device: GPUDevice, timer: PassTimer, bus: Bus): void {
@@ -41,8 +50,8 @@ export function measureFloor(device: GPUDevice, timer: PassTimer, bus: Bus): voi
     probe.listeners = [
       (timing) => {
         if (timing.status !== 'available' || durations.push(timing.end - timing.start) < SAMPLES) return;
-        // A clock too coarse to show the floor gives a median of zero.
-        timer.floor = durations.sort((a, b) => a - b)[SAMPLES >> 1] || undefined;
+        // A clock too coarse to show the floor gives zero.
+        timer.floor = medianWithoutStalls(durations) || undefined;
       },
     ];
     timer.add(probe);
