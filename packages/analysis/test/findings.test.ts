@@ -124,3 +124,21 @@ test('times near the resolution or the floor are found, unless long kernels dwar
   nearFloor.kernel('long', 450 * US, 50 * MS, { floor: 6 * US });
   expect(ids(nearFloor)).toEqual([]);
 });
+
+test.each([
+  ['resolution', { resolution: 65_536 }],
+  ['floor', { floor: 15 * US }],
+])("a software adapter's stalls do not hide times near the %s", (limit, clock) => {
+  const titles = (software, usual) => {
+    const run = scene({ queue: { attributes: { software } } });
+    times(50, (index) => {
+      const start = index * 5 * MS;
+      run.kernel('step', start, start + (index % 5 < 2 ? 4 * MS : usual), clock);
+    });
+    return run.report().findings.flatMap(({ id, title }) => (id === 'coarse_timing' ? title : []));
+  };
+  expect(titles(true, 20 * US)).toEqual([expect.stringContaining(limit)]);
+  expect(titles(true, MS)).toEqual([]);
+  // On a card, the long calls are work.
+  expect(titles(false, 20 * US)).toEqual([]);
+});

@@ -1,9 +1,10 @@
+import { isNearFloor, isNearResolution } from '../summary/tally';
 import { filtersOf, totalOf } from '../text/overview';
 import { formatBytes, formatCount, formatDuration, formatShare, listed, plural } from '../text/units';
 import type { Compiles } from './compiles';
 import type { Feeding } from './feeding';
 import type { MemoryUse } from './memory';
-import type { Finding, Report } from './types';
+import type { Finding, KernelRow, Report } from './types';
 import { untimedOf } from './wall-time';
 
 export interface Evidence {
@@ -148,12 +149,26 @@ const memoryGrowth: Rule = ({ memory }) => {
   };
 };
 
+function byMedian(row: KernelRow, floor: number): KernelRow {
+  const { p50Ns, resolutionNs } = row;
+  if (p50Ns === null || resolutionNs === null) return row;
+  return {
+    ...row,
+    nearResolution: row.nearResolution || isNearResolution(p50Ns, resolutionNs),
+    nearFloor: row.nearFloor || isNearFloor(p50Ns, floor),
+  };
+}
+
 const coarseTiming: Rule = ({ report: { kernels, queues } }) => {
-  const rough = kernels.filter((row) => row.nearResolution || row.nearFloor);
+  const floor = queues.reduce((most, queue) => Math.max(most, queue.floorNs ?? 0), 0);
+  // Stalls can lift a software adapter's mean and upper quartile, by which the rows are marked.
+  const judged = queues.every((queue) => queue.software)
+    ? kernels.map((row) => byMedian(row, floor))
+    : kernels;
+  const rough = judged.filter((row) => row.nearResolution || row.nearFloor);
   const [worst] = rough;
   // A trivial kernel beside long ones does not spoil the ranking.
   if (!worst || totalOf(rough) < 0.25 * totalOf(kernels)) return;
-  const floor = queues.reduce((most, queue) => Math.max(most, queue.floorNs ?? 0), 0);
   const limit = worst.nearResolution
     ? `under four steps of the clock (${formatDuration(worst.resolutionNs)} each)`
     : `under twice what the least possible work reads (${formatDuration(floor)})`;

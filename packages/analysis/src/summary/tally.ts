@@ -4,6 +4,9 @@ import type { TaskRow } from './types';
 
 const MAX_LISTED_KERNELS = 64;
 
+export const isNearResolution = (time: number, resolution: number) => time < 4 * resolution;
+export const isNearFloor = (time: number, floor: number) => time < 2 * floor;
+
 /** Running figures for the tasks of one name. */
 export class Tally {
   readonly times = new Distribution();
@@ -57,7 +60,7 @@ export class Tally {
     const mean = sum / timed;
     // Equal readings of a rounded clock are no proof of equal times: rounding both ends adds step² / 6.
     const variance = Math.max((times.squares - sum * mean) / (timed - 1), resolution ** 2 / 6);
-    const nearResolution = mean < 4 * resolution;
+    const nearResolution = isNearResolution(mean, resolution);
     const direction = task.attributes?.direction;
     return {
       name: merged ? '(other names)' : task.name,
@@ -74,7 +77,7 @@ export class Tally {
       resolutionNs: timed ? resolution : null,
       nearResolution,
       // Not the mean, which a few stalls can lift; but a coarse clock's percentiles say nothing.
-      nearFloor: timed > 0 && (nearResolution ? mean : times.percentile(75)) < 2 * this.floor,
+      nearFloor: timed > 0 && isNearFloor(nearResolution ? mean : times.percentile(75), this.floor),
       kernels: [...(this.kernels ?? [])],
       direction: !merged && typeof direction === 'string' ? direction : null,
       bytes: this.bytes,
