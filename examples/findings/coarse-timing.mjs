@@ -1,5 +1,6 @@
-// The kernel does next to nothing, so its times are mostly the cost of a timed pass.
-import { device, idle, kernel, submit } from './gpu.mjs';
+// The clock is rounded to 65.5 µs, as browsers round it, and the kernel takes a fraction of one step.
+process.env.DAWN_FLAG = 'enable-dawn-features=timestamp_quantization';
+const { device, idle, kernel, submit } = await import('./gpu.mjs');
 
 const touch = kernel('touch', 0);
 for (let call = 0; call < 150; call++) submit(touch);

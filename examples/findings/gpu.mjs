@@ -4,7 +4,7 @@ import { create, globals } from 'webgpu';
 export const { GPUBufferUsage, GPUMapMode } = globals;
 
 // Dawn needs this object to stay reachable.
-globalThis.gpu = create([]);
+globalThis.gpu = create(process.env.DAWN_FLAG ? [process.env.DAWN_FLAG] : []);
 const adapter = await gpu.requestAdapter();
 if (!adapter) {
   console.error('No WebGPU adapter. "npx kernspan doctor" says how to get one.');
