@@ -31,6 +31,7 @@ export class TracedDevice {
   /** Whether the device has timestamp queries only because the tracer asked for them. */
   hidesTimestamps = false;
   errorScopes = 0;
+  lastWaitWasIdle = false;
   closed = false;
   private readonly busQueue: Queue;
   private explained = false;

@@ -1,6 +1,7 @@
 import { adapterEnv, lacks } from 'kernspan-test-support';
 import { describe, expect, test } from 'vitest';
 import { trace } from './dawn';
+import { scripted, steady } from './scripted-device';
 
 const hostTime = (task) => task.time - task.beginTime;
 
@@ -171,4 +172,29 @@ describe.skipIf(lacks(adapterEnv))('costs other than passes, on Dawn', () => {
       region('submit', () => queue.submit([commands, outside]));`);
     expect(run.timings.map((event) => event.regions)).toEqual([['outer', 'inner'], undefined]);
   });
+});
+
+test('events are handed over ahead of a wait only where waits leave the program idle', async () => {
+  let flushes = 0;
+  const init = ({ on }) => {
+    on('task_end', () => {});
+    return { flush: () => void flushes++ };
+  };
+  const gpu = await scripted({ stamp: steady() }, { subscriber: { name: 'flushes', apiVersion: 1, init } });
+  const wait = async (ns) => {
+    gpu.launch('k');
+    flushes = 0;
+    const done = gpu.device.queue.onSubmittedWorkDone();
+    const ahead = flushes;
+    gpu.host.now += ns;
+    await done;
+    return [ahead, flushes - ahead];
+  };
+
+  // Each wait goes by the one before it.
+  expect(await wait(1e6)).toEqual([0, 1]);
+  expect(await wait(50e3)).toEqual([1, 1]);
+  expect(await wait(1e6)).toEqual([0, 1]);
+  // A program with two waits open is not idle during either.
+  expect((await Promise.all([wait(1e6), wait(1e6)])).map(([ahead]) => ahead)).toEqual([1, 0]);
 });

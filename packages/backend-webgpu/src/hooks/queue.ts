@@ -6,6 +6,9 @@ import type { HookContext } from './context';
 import type { Encoding } from './encoders';
 import { MAP_READ, type Resource } from './resources';
 
+/** A wait this long leaves the host idle for longer than a flush takes. */
+const IDLE_WAIT_NS = 200_000;
+
 export function beforeSubmit(device: TracedDevice, commandBuffers: Iterable<GPUCommandBuffer>): void {
   const { timer } = device;
   let passes = false;
@@ -73,7 +76,7 @@ export function hookQueue({ bus, patcher, prototype }: HookContext): void {
 
   /** Returns the promise that the program gets. `verify` may throw to reject it. */
   const wait = (
-    { queue, timer }: TracedDevice,
+    device: TracedDevice,
     name: string,
     time: number,
     awaited: Promise<unknown>,
@@ -81,12 +84,17 @@ export function hookQueue({ bus, patcher, prototype }: HookContext): void {
     ahead: Task | undefined,
     verify?: () => void,
   ) => {
+    const { queue, timer } = device;
     const task = queue.begin(name, { kind: 'wait', time });
     if (ahead) task.waitsOn(ahead);
-    timer.waits++;
+    // What is handed over while the device works no longer delays the program when it is done.
+    if (timer.waits++ === 0 && device.lastWaitWasIdle) bus.flush();
+    const idleSince = bus.now();
     const end = () => {
+      const now = bus.now();
+      device.lastWaitWasIdle = now - idleSince >= IDLE_WAIT_NS;
       timer.waits--;
-      task.end();
+      task.end(now);
       bus.flush();
     };
     return Promise.all([awaited, read]).then(
