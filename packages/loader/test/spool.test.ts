@@ -7,8 +7,7 @@ import { readSpool } from '../src';
 import { SEGMENT_BYTES } from '../src/spool/layout';
 import { spoolSubscriber } from '../src/spool/writer';
 
-function sender() {
-  const directory = project({ 'node_modules/.keep': '' });
+function sender(directory = project({ 'node_modules/.keep': '' })) {
   const bus = createBus();
   const session = setup({ bus, subscribers: [spoolSubscriber(directory, bus)] });
   const segments = () => readdirSync(directory).filter((name) => name !== 'node_modules');
@@ -43,6 +42,23 @@ test('events cross segments in order, a frame may be huge, and what was read is 
   expect(statSync(join(directory, segments()[0])).mode & 0o077).toBe(0);
   expect((await namesIn(directory)).join() === names.join()).toBe(true);
   expect(segments()).toEqual([]);
+});
+
+test('threads with a backlog are read in long turns, and none waits for all of another', async () => {
+  const first = sender();
+  for (const [index, { bus, session }] of [first, sender(first.directory)].entries()) {
+    const queue = bus.createQueue({ backend: 'test' });
+    for (let frame = 0; frame < 80; frame++) {
+      queue.begin(`${index} ${frame}`.padEnd(SEGMENT_BYTES / 32, '.')).end();
+      bus.flush();
+    }
+    await session.finish();
+  }
+  const senders = (await namesIn(first.directory)).map((name) => name[0]).join('');
+  expect(senders).toHaveLength(160);
+  const turns = senders.match(/0+|1+/g).length;
+  expect(turns).toBeGreaterThan(2);
+  expect(turns).toBeLessThan(10);
 });
 
 test('a thread that writes on, faster than it is read, does not hold the reader', async () => {

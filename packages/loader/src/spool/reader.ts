@@ -8,6 +8,8 @@ import * as layout from './layout';
 const IDLE_MS = 25;
 /** Small, so that subscribers get turns of the event loop to send what they were given. */
 const READ_BYTES = 256 * 1024;
+/** Leaving a stream leaves its unfinished tasks to age into the old heap, so one with a backlog is kept for a while. */
+const READS_IN_A_ROW = 32;
 
 function isAlive(pid: number): boolean {
   try {
@@ -115,29 +117,31 @@ export function readSpool(directory: string, bus: Bus): { stop(): Promise<void> 
     const message = `A thread of process ${pid} was killed or is still running. What it did after its last hand-over is not in the trace.`;
     bus.report({ code: 'thread_cut_off', level: 'info', message });
   };
-  const readEach = () => {
+  /** Says whether there was anything to read. */
+  const readEach = async (interrupted = () => false) => {
     let progressed = false;
     for (const [name, stream] of streams) {
-      progressed = stream.read(scratch) || progressed;
+      for (let reads = 0; reads < READS_IN_A_ROW && !stream.finished && !interrupted(); reads++) {
+        if (!stream.read(scratch)) break;
+        progressed = true;
+        bus.flush();
+        await setImmediate();
+      }
       if (!stream.finished) continue;
       close(stream);
       streams.delete(name);
     }
+    bus.flush();
     return progressed;
   };
   const pump = async () => {
-    const readAndFlush = () => {
-      const progressed = readEach();
-      bus.flush();
-      return progressed;
-    };
     while (!stopping) {
       discover();
-      await (readAndFlush() ? setImmediate() : setTimeout(IDLE_MS));
+      if (!(await readEach(() => stopping))) await setTimeout(IDLE_MS);
     }
     discover();
     for (const stream of streams.values()) stream.limit();
-    while (readAndFlush()) await setImmediate();
+    while (await readEach());
   };
   const pumping = pump()
     .catch((error: unknown) => {
