@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { KernspanError } from '@kernspan/core';
+import { KernspanError, unknown } from '@kernspan/core';
 import { recordingSubscriber, subscriberConformance } from '@kernspan/testing';
 import fc from 'fast-check';
 import { exec, node, project } from 'kernspan-test-support';
@@ -69,6 +69,33 @@ test('flush writes whole lines at once, the version comes first, and finish clos
   await finish();
   expect(linesOf(path)).toHaveLength(events.length + 1);
   expect(filesIn(join(folder, 'new/folder'))).toEqual(['trace.json']);
+});
+
+test('a queue among thousands keeps every time, and only takes more lanes for late work', async () => {
+  const { queue, finish, path } = start();
+  const queues = Array.from({ length: 2000 }, () => queue());
+  const [first, last] = [queues[0], queues.at(-1)];
+  const starts = [1000, 2000, 2050, 3000, 1500];
+  for (const each of [first, last]) {
+    for (const [index, time] of starts.entries()) kernel(each, 'k', index * 20, timed(time, time + 100));
+    kernel(each, 'untimed', 500, unknown('empty_command'));
+  }
+  await finish();
+
+  const { results } = await read(path);
+  const lines = linesOf(path);
+  const trackOf = ({ tid }) =>
+    lines.find((line) => line.name === 'thread_name' && line.tid === tid).args.name;
+  const lanesOf = ({ id }) =>
+    lines.filter((line) => line.q === id && line.args).map((line) => trackOf(line).split('] ')[1]);
+  for (const { id } of [first, last]) {
+    const timings = results.filter(({ queueId }) => queueId === id).map(({ timing }) => timing);
+    expect(timings.map(({ start, reason }) => start ?? reason)).toEqual([...starts, 'empty_command']);
+  }
+  const inOrder = ['device', 'device', 'device #2', 'device'];
+  expect(lanesOf(first)).toEqual([...inOrder, 'device', 'device, time unknown']);
+  expect(lanesOf(last)).toEqual([...inOrder, 'device #3', 'device, time unknown']);
+  expect(lines.filter(({ name }) => name === 'process_name')).toHaveLength(1);
 });
 
 test('results that come in reverse share one lane, and more overlap than there are lanes loses no time', async () => {

@@ -66,6 +66,15 @@ describe('rotation', () => {
     expect(gaps).toEqual([`Rotated files before ${paths[0]} are missing.`]);
   });
 
+  test('each file names the process again', async () => {
+    const { queue, finish, folder } = start({ rotateMiB: 0.02, keep: 3 });
+    const q = queue();
+    for (let index = 0; index < 1000; index++) kernel(q, 'k', index * 100);
+    await finish();
+    const named = (path) => readFileSync(path, 'utf8').includes('"process_name"');
+    expect(pathsIn(folder).map(named)).toEqual([true, true, true]);
+  });
+
   test('a result keeps its fields when its submission has been rotated away', async () => {
     const { queue, finish, folder } = start({ rotateMiB: 0.01, keep: 2 });
     const q = queue();

@@ -91,6 +91,19 @@ test('the tuned encoder writes the same bytes as the plain one', () => {
   fc.assert(property, { seed: 5, numRuns: 120 });
 });
 
+test.each([
+  { backend: 'other' },
+  { device: 'other' },
+  { thread: { pid: 2, threadId: 0 } },
+  { thread: { pid: 1, threadId: 1 } },
+  { queueId: 2, name: 'é' },
+])('a queue that differs from the last only in %j is not mistaken for it', (difference) => {
+  const [[task]] = fc.sample(tasks, { seed: 1, numRuns: 1 });
+  const queue = { queueId: 1, backend: 'b', name: 'q', device: 'd', thread: { pid: 1, threadId: 0 } };
+  const list = [queue, { ...queue, ...difference }, queue].map((queue) => ({ ...task, queue }));
+  expect(tuned(2n ** 60n, list)).toEqual(plainly('http/protobuf', 2n ** 60n, list));
+});
+
 test.skipIf(lacks(hasProtoc))('under the official schemas, those bytes say what the JSON says', () => {
   const property = fc.property(origins, tasks, (origin, list) => {
     expect(decodeRequest('traces', tuned(origin, list))).toEqual(

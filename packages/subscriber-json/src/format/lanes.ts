@@ -3,20 +3,31 @@ import type { Piece } from './bytes';
 const MAX_LANES = 256;
 /** How many ends of idle stretches a lane remembers, for slices that arrive late. */
 const GAP_ENDS = 16;
-const UNNAMED: Piece = [];
+const NO_GAPS: number[] = [];
 
-/** One row of the timeline. Its slices never overlap, because viewers misdraw a partial overlap. */
+/**
+ * One row of the timeline. Its slices never overlap, because viewers misdraw a partial overlap.
+ * A frugal one is for a crowd of queues: it remembers no idle stretches, so a late slice takes another lane.
+ */
 export class Lane {
   tid = 0;
-  /** The start of each of its lines, made when the lane is named in a segment. */
-  prefix = UNNAMED;
+  /** The start of each of its lines, made when the lane is named in a segment. A frugal lane keeps none. */
+  prefix: Piece | undefined = undefined;
   segment = 0;
   private end = Number.NEGATIVE_INFINITY;
-  /** Grown as needed, because a program may have 10,000 queues that are hardly used. */
-  private gaps = [Number.NaN, Number.NaN];
+  private readonly gaps: number[];
   private nextGap = 0;
 
-  constructor(readonly index: number) {}
+  constructor(
+    readonly index: number,
+    frugal: boolean,
+  ) {
+    this.gaps = frugal ? NO_GAPS : Array<number>(GAP_ENDS).fill(Number.NaN);
+  }
+
+  get frugal(): boolean {
+    return this.gaps === NO_GAPS;
+  }
 
   /** Takes this stretch of time if it is known to be free. */
   claim(start: number, end: number): boolean {
@@ -39,8 +50,7 @@ export class Lane {
   }
 
   private remember(from: number, to: number): void {
-    if (from === to) return;
-    if (this.nextGap === this.gaps.length) this.gaps = this.gaps.concat(this.gaps.map(() => Number.NaN));
+    if (from === to || this.frugal) return;
     this.gaps[this.nextGap] = from;
     this.gaps[this.nextGap + 1] = to;
     this.nextGap = (this.nextGap + 2) % GAP_ENDS;
@@ -49,23 +59,26 @@ export class Lane {
 
 /** The lanes of one side of a queue. `place` leaves its answer in `lane`, `start` and `end`. */
 export class Track {
-  lane = new Lane(0);
+  lane: Lane;
   start = Number.NaN;
   end = Number.NaN;
   /** The true start of the slice placed last. */
   asked = Number.NaN;
-  private readonly lanes = [this.lane];
+  /** Made when `lane` stops being the only one. */
+  private lanes: Lane[] | undefined = undefined;
 
   constructor(
     readonly name: string,
     readonly phase: 'X' | 'i',
-  ) {}
+    frugal: boolean,
+  ) {
+    this.lane = new Lane(0, frugal);
+  }
 
   /** Finds the first free lane from `depth` on. What has no length or finds no lane becomes a mark. */
   place(start: number, end: number, depth: number): void {
     for (let index = depth; index < MAX_LANES && end > start; index++) {
-      this.lanes[index] ??= new Lane(index);
-      const lane = this.lanes[index] as Lane;
+      const lane = this.laneAt(index);
       if (!lane.claim(start, end)) continue;
       this.lane = lane;
       this.start = this.asked = start;
@@ -79,5 +92,12 @@ export class Track {
   mark(time: number): void {
     this.start = this.end = time === this.asked ? this.start + 1 : time;
     this.asked = time;
+  }
+
+  private laneAt(index: number): Lane {
+    if (index === this.lane.index) return this.lane;
+    this.lanes ??= [this.lane];
+    this.lanes[index] ??= new Lane(index, this.lane.frugal);
+    return this.lanes[index];
   }
 }

@@ -3,25 +3,33 @@ import { type ByteWriter, piece } from './bytes';
 import { Track } from './lanes';
 import { line, metadata } from './text';
 
+/** A queue that is made while this many are live gets frugal lanes. */
+const CROWD = 1024;
+
 type Description = Omit<QueueEvent, 'type'>;
 
 export class QueueState {
   readonly pid: number;
-  readonly host = new Track('host', 'X');
-  readonly device = new Track('device', 'X');
+  readonly host: Track;
+  readonly device: Track;
   private untimedTrack: Track | undefined = undefined;
   segment = 0;
   /** The clock that the file states for this queue. */
   clock: Pick<AvailableTiming, 'clock' | 'resolution' | 'floor'> | undefined = undefined;
 
-  constructor(readonly description: Description) {
+  constructor(
+    readonly description: Description,
+    frugal: boolean,
+  ) {
+    this.host = new Track('host', 'X', frugal);
+    this.device = new Track('device', 'X', frugal);
     // Perfetto keeps process 0 for the system's idle time.
     this.pid = description.thread.pid >>> 0 || 1;
   }
 
   /** Made on first need, like `label`, because a program may have 10,000 queues. */
   get untimed(): Track {
-    this.untimedTrack ??= new Track('device, time unknown', 'i');
+    this.untimedTrack ??= new Track('device, time unknown', 'i', this.host.lane.frugal);
     return this.untimedTrack;
   }
 
@@ -31,16 +39,20 @@ export class QueueState {
   }
 }
 
+const linePrefix = ({ pid, description }: QueueState, { phase, lane }: Track) =>
+  `{"ph":"${phase}","pid":${pid},"tid":${lane.tid},"q":${description.queueId},"ts":`;
+
 /** The live queues. Each queue and lane is described in a segment just before its first use there. */
 export class Queues {
   segment = 1;
   private readonly live = new Map<number, QueueState>();
   private lastTid = 0;
+  private named: { segment: number; pid: number; name: string } | undefined = undefined;
 
   constructor(private readonly out: ByteWriter) {}
 
   create(description: Description): QueueState {
-    const queue = new QueueState(description);
+    const queue = new QueueState(description, this.live.size >= CROWD);
     this.live.set(description.queueId, queue);
     return this.describe(queue);
   }
@@ -77,24 +89,32 @@ export class Queues {
     queue.clock = undefined;
     this.out.text(line(metadata('kernspan_queue', { ...description, type: undefined })));
     const { threadId, name } = description.thread;
-    if (!threadId) this.out.text(line(metadata('process_name', { name }, pid)));
+    if (!threadId) this.nameProcess(pid, name);
     return queue;
+  }
+
+  private nameProcess(pid: number, name: string): void {
+    const { named, segment } = this;
+    if (named?.segment === segment && named.pid === pid && named.name === name) return;
+    this.named = { segment, pid, name };
+    this.out.text(line(metadata('process_name', { name }, pid)));
   }
 
   /** Starts the line of the slice that `track` placed last, up to and with its time. */
   startLine(queue: QueueState, track: Track): void {
-    if (track.lane.segment !== this.segment) this.nameLane(queue, track);
-    this.out.put(track.lane.prefix);
+    const { lane } = track;
+    if (lane.segment !== this.segment) this.nameLane(queue, track);
+    if (lane.prefix) this.out.put(lane.prefix);
+    else this.out.text(linePrefix(queue, track));
     this.out.microseconds(track.start);
   }
 
-  private nameLane({ pid, label, description }: QueueState, track: Track): void {
+  private nameLane(queue: QueueState, track: Track): void {
+    const { pid, label } = queue;
     const { lane } = track;
     lane.segment = this.segment;
     lane.tid ||= ++this.lastTid;
-    lane.prefix = piece(
-      `{"ph":"${track.phase}","pid":${pid},"tid":${lane.tid},"q":${description.queueId},"ts":`,
-    );
+    if (!lane.frugal) lane.prefix = piece(linePrefix(queue, track));
     const name = `${label} ${track.name}${lane.index ? ` #${lane.index + 1}` : ''}`;
     this.out.text(line(metadata('thread_name', { name }, pid, lane.tid)));
   }

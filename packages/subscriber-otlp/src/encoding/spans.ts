@@ -28,16 +28,18 @@ export function parentFields({ traceId, spanId, traceFlags, traceState }: Parent
   return { traceId, parentSpanId: spanId, traceState, flags: traceFlags & 0xff };
 }
 
-export function queueAttributes(queue: QueueEvent | undefined): Message[] {
+/** Where a queue's work runs. What is read here must be compared in `samePlace`. */
+export function placeAttributes(queue: QueueEvent | undefined): Message[] {
   return keyValues({
     'kernspan.backend': queue?.backend,
     'kernspan.device': queue?.device,
-    'kernspan.queue.id': queue?.queueId,
-    'kernspan.queue.name': queue?.name,
     'process.pid': queue?.thread.pid,
     'thread.id': queue?.thread.threadId,
   });
 }
+
+export const queueAttributes = (queue: QueueEvent | undefined): Message[] =>
+  keyValues({ 'kernspan.queue.id': queue?.queueId, 'kernspan.queue.name': queue?.name });
 
 export const nameField = ({ name }: TaskTimingEvent): Message => ({ name: cleanText(name) || '(unnamed)' });
 
@@ -93,7 +95,12 @@ export function taskSpan(
     endTimeUnixNano: epoch(origin, timed?.end ?? task.beginTime),
     ...nameField(task),
     ...shape,
-    attributes: [...shape.attributes, ...queueAttributes(queue), ...keyValues(measurements)],
+    attributes: [
+      ...shape.attributes,
+      ...placeAttributes(queue),
+      ...queueAttributes(queue),
+      ...keyValues(measurements),
+    ],
   };
 }
 

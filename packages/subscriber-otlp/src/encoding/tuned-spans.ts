@@ -4,9 +4,10 @@ import type { Parent } from '../parents';
 import type { Batch } from './batch';
 import { whole } from './model';
 import { encode, putVarint, varintSize } from './protobuf';
+import { QueueCache } from './queue-cache';
 import { SPAN } from './schemas';
 import { ShapeCache } from './shape-cache';
-import { DURATION, nanoseconds, parentFields, QUEUE_LATENCY, queueAttributes, UNCERTAINTY } from './spans';
+import { DURATION, nanoseconds, parentFields, QUEUE_LATENCY, UNCERTAINTY } from './spans';
 
 const ID_AND_TIMES_SIZE = 10 + 9 + 9;
 const WORD = 2 ** 32;
@@ -39,10 +40,7 @@ export class TunedSpanWriter {
   private readonly originHigh: number;
   private readonly originLow: number;
   private readonly shapes = new ShapeCache();
-  /** As text with a character for each byte, which takes less memory than a small typed array. */
-  private readonly queues = new WeakMap<QueueEvent, string>();
-  private queue: QueueEvent | undefined = undefined;
-  private queueBytes: Uint8Array = new Uint8Array(0);
+  private readonly queues = new QueueCache();
   private parent: Parent | undefined = undefined;
   private parentBytes: Uint8Array = new Uint8Array(0);
 
@@ -65,8 +63,9 @@ export class TunedSpanWriter {
       this.parent = parent;
       this.parentBytes = encode(SPAN, parentFields(parent));
     }
-    if (queue !== this.queue) this.switchQueue(queue);
-    const { batch, parentBytes, queueBytes } = this;
+    this.queues.select(queue);
+    const { batch, parentBytes } = this;
+    const { place, own } = this.queues;
     const { timing, beginTime } = task;
     const shape = this.shapes.get(task);
     const timed = timing.status === 'available';
@@ -77,7 +76,8 @@ export class TunedSpanWriter {
       parentBytes.length +
       ID_AND_TIMES_SIZE +
       shape.length +
-      queueBytes.length +
+      place.length +
+      own.length +
       integerSize(DURATION_PREFIX, duration) +
       integerSize(UNCERTAINTY_PREFIX, uncertainty) +
       integerSize(LATENCY_PREFIX, latency);
@@ -95,8 +95,11 @@ export class TunedSpanWriter {
     this.putTime(at + 19, 0x41, timed ? timing.end : beginTime); // Span.end_time_unix_nano
     at += ID_AND_TIMES_SIZE;
     bytes.set(shape, at);
-    bytes.set(queueBytes, at + shape.length);
-    at = putInteger(bytes, at + shape.length + queueBytes.length, DURATION_PREFIX, duration);
+    at += shape.length;
+    bytes.set(place, at);
+    at += place.length;
+    bytes.set(own, at);
+    at = putInteger(bytes, at + own.length, DURATION_PREFIX, duration);
     at = putInteger(bytes, at, UNCERTAINTY_PREFIX, uncertainty);
     putInteger(bytes, at, LATENCY_PREFIX, latency);
   }
@@ -110,16 +113,5 @@ export class TunedSpanWriter {
     bytes[at] = tag;
     view.setUint32(at + 1, low, true);
     view.setUint32(at + 5, this.originHigh + high + (low >= WORD ? 1 : 0), true);
-  }
-
-  private switchQueue(queue: QueueEvent | undefined): void {
-    this.queue = queue;
-    const known = queue && this.queues.get(queue);
-    if (known !== undefined) {
-      this.queueBytes = Buffer.from(known, 'latin1');
-      return;
-    }
-    this.queueBytes = encode(SPAN, { attributes: queueAttributes(queue) });
-    if (queue) this.queues.set(queue, Buffer.from(this.queueBytes).toString('latin1'));
   }
 }

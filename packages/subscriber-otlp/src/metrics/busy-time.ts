@@ -4,7 +4,7 @@ const MAX_EDGES = 32;
 /** The time that one queue was busy, with overlaps counted once, in bounded memory. */
 export class BusyTime {
   /** The latest stretches of work, apart and in order, as start, end, start, end. */
-  private edges = [Number.NaN, Number.NaN];
+  private edges = [Number.NaN, Number.NaN, Number.NaN, Number.NaN];
   private size = 0;
   /** What lies before this is forgotten, and so cannot be added to. */
   private horizon = Number.NEGATIVE_INFINITY;
@@ -12,8 +12,9 @@ export class BusyTime {
   /** Returns how much of the interval was not yet counted. */
   add(from: number, end: number): number {
     if (this.size === MAX_EDGES) this.forgetOlderHalf();
-    // Grown as needed, because a program may have 10,000 queues that are hardly used.
-    else if (this.size === this.edges.length) this.edges = this.edges.concat(this.edges);
+    // Grown on need, for 10,000 queues that are hardly used, and only once, since outgrown arrays swell V8's nursery.
+    else if (this.size === this.edges.length)
+      this.edges = this.edges.concat(Array<number>(MAX_EDGES - this.size).fill(Number.NaN));
     const start = Math.max(from, this.horizon);
     if (!(end > start)) return 0;
     // The stretches from `first` up to `last` touch the new one, and are merged with it.
