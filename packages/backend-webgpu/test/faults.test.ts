@@ -209,7 +209,8 @@ describe('devices that refuse', () => {
   test('device loss keeps its reason, the live bytes and the last tasks, and settles all that was pending', async () => {
     let beforeMap = Promise.resolve();
     const gpu = await scripted({ stamp: steady(), beforeMap: () => beforeMap });
-    gpu.device.createBuffer({ size: 4096, usage: 8 });
+    // Kept, because a buffer that is collected stops being live.
+    const buffer = gpu.device.createBuffer({ size: 4096, usage: 8 });
     gpu.launch('done');
     await gpu.settled();
     beforeMap = gpu.device.lost;
@@ -230,7 +231,7 @@ describe('devices that refuse', () => {
       {
         code: 'device_lost',
         message: expect.stringContaining('out of memory'),
-        attributes: { reason: 'unknown', liveBytes: 4096, lastTasks: ['done', 'being read', 'submitted'] },
+        attributes: { reason: 'unknown', liveBytes: buffer.size, lastTasks: ['done', 'being read', 'submitted'] },
       },
     ]);
   });

@@ -7,9 +7,10 @@ import { readSpool } from '../src';
 import { SEGMENT_BYTES } from '../src/spool/layout';
 import { spoolSubscriber } from '../src/spool/writer';
 
-function sender(directory = project({ 'node_modules/.keep': '' })) {
+/** A stream is named by its clock's origin, so a second sender in one thread needs a clock that is `ahead`. */
+function sender(directory = project({ 'node_modules/.keep': '' }), ahead = 0) {
   const bus = createBus();
-  const session = setup({ bus, subscribers: [spoolSubscriber(directory, bus)] });
+  const session = setup({ bus, subscribers: [spoolSubscriber(directory, { now: () => bus.now() + ahead })] });
   const segments = () => readdirSync(directory).filter((name) => name !== 'node_modules');
   return { directory, bus, session, segments };
 }
@@ -46,7 +47,7 @@ test('events cross segments in order, a frame may be huge, and what was read is 
 
 test('threads with a backlog are read in long turns, and none waits for all of another', async () => {
   const first = sender();
-  for (const [index, { bus, session }] of [first, sender(first.directory)].entries()) {
+  for (const [index, { bus, session }] of [first, sender(first.directory, 1e9)].entries()) {
     const queue = bus.createQueue({ backend: 'test' });
     for (let frame = 0; frame < 80; frame++) {
       queue.begin(`${index} ${frame}`.padEnd(SEGMENT_BYTES / 32, '.')).end();
