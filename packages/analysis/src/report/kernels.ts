@@ -1,7 +1,8 @@
 import type { AttributeValue } from '@kernspan/core';
-import { Summary } from '../summary/summary';
-import type { Tally } from '../summary/tally';
+import { MAX_KERNELS, Summary } from '../summary/summary';
+import { Tallies } from '../summary/tallies';
 import { histogramOf } from './histogram';
+import { KernelTally, type Warmup } from './kernel-tally';
 import type { KernelRow, Moments, SteadyState } from './types';
 
 function moments(count: number, sum: number, squares: number): Moments {
@@ -9,7 +10,7 @@ function moments(count: number, sum: number, squares: number): Moments {
   return { meanNs: Math.max(0, sum / count), stdDevNs: Math.sqrt(Math.max(0, variance)) };
 }
 
-function steadyState({ times, firstDuration: first, resolution }: Tally): SteadyState | null {
+function steadyState({ times, firstDuration: first, resolution }: KernelTally): SteadyState | null {
   const count = times.count - 1;
   if (count < 1) return null;
   // One step above the percentile, or a rounded clock's rare longer reading would be taken for a stall.
@@ -27,7 +28,7 @@ function steadyState({ times, firstDuration: first, resolution }: Tally): Steady
 
 const numbers = (value: AttributeValue | undefined) => (Array.isArray(value) ? value.map(Number) : null);
 
-function kernelRow(tally: Tally, total: number): KernelRow {
+function kernelRow(tally: KernelTally, total: number): KernelRow {
   const { times, merged, latencyCount } = tally;
   const timed = times.count > 0;
   const attributes = (!merged && tally.task.attributes) || {};
@@ -48,13 +49,18 @@ function kernelRow(tally: Tally, total: number): KernelRow {
 
 /** The console's summary, with the figures that only a report has room for. */
 export class DetailedSummary extends Summary {
+  /** @internal */
+  protected override readonly kernels: Tallies<KernelTally>;
+  private readonly warmup: Warmup;
+
   constructor(warmupCalls: number) {
     super();
-    this.warmupCalls = warmupCalls;
+    this.warmup = { calls: warmupCalls, skipped: 0 };
+    this.kernels = new Tallies(MAX_KERNELS, (task, merged) => new KernelTally(task, merged, this.warmup));
   }
 
   get skippedCalls(): number {
-    return this.skipped;
+    return this.warmup.skipped;
   }
 
   kernelRows(): KernelRow[] {

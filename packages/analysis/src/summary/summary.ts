@@ -1,10 +1,10 @@
 import type { BusEvent, TaskFields, TaskKind, TaskTimingEvent } from '@kernspan/core';
 import { QueueTally } from './queue-tally';
 import { Tallies } from './tallies';
-import type { Tally } from './tally';
+import { Tally } from './tally';
 import type { Overview, TaskCounts, TaskRow } from './types';
 
-const MAX_KERNELS = 4096;
+export const MAX_KERNELS = 4096;
 const MAX_OTHER_NAMES = 512;
 const MAX_QUEUES = 16_384;
 /** Shared by the live queues, each of which keeps at least `MIN_INTERVALS`. */
@@ -14,15 +14,13 @@ const MIN_INTERVALS = 8;
 export const isKernel = ({ kind, onDevice }: TaskFields) =>
   onDevice && (kind === 'kernel' || kind === 'render');
 
+const plainTally = (task: TaskFields, merged: boolean) => new Tally(task, merged);
+
 /** Sums up bus events in bounded memory. It needs no `task_begin`, `edge` or `counter` events. */
 export class Summary {
   /** @internal */
-  protected readonly kernels = new Tallies(MAX_KERNELS);
+  protected readonly kernels = new Tallies(MAX_KERNELS, plainTally);
   private readonly queues = new Map<number, QueueTally>();
-  /** @internal */
-  protected warmupCalls = 0;
-  /** @internal */
-  protected skipped = 0;
   private readonly otherQueues = new QueueTally();
   private readonly onDevice = new Map<TaskKind, Tallies>();
   private readonly onHost = new Map<TaskKind, Tallies>();
@@ -76,20 +74,12 @@ export class Summary {
     const { timing } = event;
     const { tasks } = this;
     const queue = this.queues.get(event.queueId) ?? this.otherQueues;
-    const tally = this.tallyOf(event, timing.status === 'available' ? timing.end - timing.start : 0);
-    // A task that goes straight to the merged row is its name's first.
-    const counted = (tally.merged ? 0 : tally.skipped) >= this.warmupCalls || !isKernel(event);
+    this.tallyOf(event, timing.status === 'available' ? timing.end - timing.start : 0).addResult(event);
     tasks.total++;
     queue.tasks++;
-    if (counted) tally.addTask(event);
-    else {
-      tally.skipped++;
-      this.skipped++;
-    }
     if (timing.status === 'available') {
       tasks.timed++;
       queue.add(timing, this.intervalLimit);
-      if (counted) tally.addTiming(event, timing);
     } else {
       tasks.unknown[timing.reason] = (tasks.unknown[timing.reason] ?? 0) + 1;
     }
@@ -98,7 +88,7 @@ export class Summary {
   private tallyOf(task: TaskFields, ns: number): Tally {
     if (isKernel(task)) return this.kernels.of(task, ns);
     const byKind = task.onDevice ? this.onDevice : this.onHost;
-    if (!byKind.has(task.kind)) byKind.set(task.kind, new Tallies(MAX_OTHER_NAMES));
+    if (!byKind.has(task.kind)) byKind.set(task.kind, new Tallies(MAX_OTHER_NAMES, plainTally));
     return (byKind.get(task.kind) as Tallies).of(task, ns);
   }
 }

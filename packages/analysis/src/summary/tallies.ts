@@ -1,36 +1,39 @@
 import { stableHash, type TaskFields } from '@kernspan/core';
-import { Tally } from './tally';
+import type { Tally } from './tally';
 
 const SIGHTINGS = 16_384;
 
 const largestFirst = (a: Tally, b: Tally) => b.times.sum - a.times.sum || b.count - a.count;
 
 /** Tallies by name. When full it merges its smaller half into one, so a slow kernel that comes late still gets a row. */
-export class Tallies {
-  private byKey = new Map<string, Tally>();
-  private rest: Tally | undefined = undefined;
+export class Tallies<T extends Tally = Tally> {
+  private byKey = new Map<string, T>();
+  private rest: T | undefined = undefined;
   /** The smallest total that was kept at the last merge. */
   private bar = 0;
   /** Hashes of recent names that got no row. */
   private sightings: Int32Array | undefined = undefined;
 
-  constructor(private readonly limit: number) {}
+  constructor(
+    private readonly limit: number,
+    private readonly create: (task: TaskFields, merged: boolean) => T,
+  ) {}
 
   /** `ns` is the task's duration, or 0 where that is unknown. */
-  of(task: TaskFields, ns: number): Tally {
+  of(task: TaskFields, ns: number): T {
     const key = task.kind === 'copy' ? `${task.attributes?.direction} ${task.name}` : task.name;
     let tally = this.byKey.get(key);
     if (!tally) {
       // A row for each of a million short tasks would be merged again, after filling the heap.
       if (this.rest && ns <= this.bar && !this.seenLately(key)) return this.rest;
       if (this.byKey.size >= this.limit) this.shrink();
-      tally = new Tally(task);
+      tally = this.create(task, false);
       this.byKey.set(key, tally);
     }
     return tally;
   }
 
-  sorted(): Tally[] {
+  sorted(): T[] {
     return [...this.byKey.values(), ...(this.rest ? [this.rest] : [])]
       .filter((tally) => tally.count)
       .sort(largestFirst);
@@ -48,7 +51,7 @@ export class Tallies {
   private shrink(): void {
     const kept = [...this.byKey].sort((a, b) => largestFirst(a[1], b[1]));
     for (const [, tally] of kept.splice(this.limit >> 1)) {
-      this.rest ??= new Tally(tally.task, true);
+      this.rest ??= this.create(tally.task, true);
       const { rest } = this;
       rest.count += tally.count;
       rest.times.merge(tally.times);

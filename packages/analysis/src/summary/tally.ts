@@ -1,4 +1,4 @@
-import type { AvailableTiming, TaskFields } from '@kernspan/core';
+import type { TaskFields, TaskTimingEvent } from '@kernspan/core';
 import { Distribution } from './distribution';
 import type { TaskRow } from './types';
 
@@ -11,22 +11,16 @@ export const isNearFloor = (time: number, floor: number) => time < 2 * floor;
 export class Tally {
   readonly times = new Distribution();
   count = 0;
-  /** Warm-up calls, which count nowhere else. */
-  skipped = 0;
   bytes: number | null = null;
   resolution = 0;
   floor = 0;
-  firstStart = Infinity;
-  firstDuration = 0;
-  latencySum = 0;
-  latencyCount = 0;
   private kernels: Set<string> | undefined = undefined;
   private lastList: unknown = undefined;
 
   constructor(
     /** The first task seen, which gives the row its name, kind and site. */
     readonly task: TaskFields,
-    readonly merged = false,
+    readonly merged: boolean,
   ) {}
 
   addTask({ attributes }: TaskFields): void {
@@ -40,18 +34,13 @@ export class Tally {
     for (const name of kernels) if (this.kernels.size < MAX_LISTED_KERNELS) this.kernels.add(String(name));
   }
 
-  addTiming(task: TaskFields, { start, end, resolution, floor = 0 }: AvailableTiming): void {
+  addResult(event: TaskTimingEvent): void {
+    this.addTask(event);
+    if (event.timing.status !== 'available') return;
+    const { start, end, resolution, floor = 0 } = event.timing;
     this.times.add(end - start);
     if (resolution > this.resolution) this.resolution = resolution;
-    if (this.merged) return;
-    if (floor > this.floor) this.floor = floor;
-    if (start < this.firstStart) {
-      this.firstStart = start;
-      this.firstDuration = end - start;
-    }
-    if (!task.submissionSeen) return;
-    this.latencySum += Math.max(0, start - task.beginTime);
-    this.latencyCount++;
+    if (floor > this.floor && !this.merged) this.floor = floor;
   }
 
   row(): TaskRow {
