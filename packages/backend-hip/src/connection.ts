@@ -98,7 +98,7 @@ export class Connection implements Drainable {
   }
 
   /** Blocks the thread, publishing readings, until `done`. */
-  blockUntil(done: () => boolean, patienceMs = Number.POSITIVE_INFINITY): void {
+  blockUntil(done: () => boolean, patienceMs = Infinity): void {
     const bus = currentBus();
     const deadline = bus.now() + patienceMs * 1e6;
     this.native.hurry();

@@ -29,7 +29,7 @@ export class Capture {
   }
 
   private deliver(event: CommandEvent, evenIfInvalid: boolean, send: () => unknown): void {
-    const { maxEvents = Number.POSITIVE_INFINITY, maxBytes } = this.options;
+    const { maxEvents = Infinity, maxBytes } = this.options;
     if (maxBytes !== undefined) this.bytes += Buffer.byteLength(JSON.stringify(event));
     if (this.events >= maxEvents) {
       this.lose('event_limit');

@@ -14,7 +14,7 @@ const TOLERANCE_NS = 1e6;
 export class Timeline {
   readonly resolution: number;
   private readonly origin: number;
-  private slept = Number.NEGATIVE_INFINITY;
+  private slept = -Infinity;
 
   constructor(
     private readonly bus: Bus,

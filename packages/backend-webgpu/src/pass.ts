@@ -76,7 +76,7 @@ export class Pass {
   readonly probe = new Probe();
   /** A render pass that clears or resolves an attachment is work even with no draw. */
   clears = false;
-  submitEnd = Number.NaN;
+  submitEnd = NaN;
   traceContext: TraceContext | null = null;
 
   constructor(

@@ -27,7 +27,7 @@ export const epochOrigin = (): bigint => BigInt(Math.round(performance.timeOrigi
  * `Number(reading - originOn(bus, read))` is then a bus time, usually within a microsecond.
  */
 export function originOn(bus: { now(): number }, read: () => bigint): bigint {
-  let narrowest = Number.POSITIVE_INFINITY;
+  let narrowest = Infinity;
   let origin = 0n;
   for (let sample = 0; sample < 16; sample++) {
     const before = bus.now();

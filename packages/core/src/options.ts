@@ -19,7 +19,7 @@ function convert(spec: OptionSpec, given: OptionValue, subject: string): OptionV
   if (spec.type === 'string') {
     return !spec.values || spec.values.includes(text) ? text : refuse(suggest(text, spec.values));
   }
-  const value = text.trim() === '' ? Number.NaN : Number(text);
+  const value = text.trim() === '' ? NaN : Number(text);
   if (!Number.isFinite(value)) refuse('Use a number.');
   if (value < (spec.min ?? value)) refuse(`Use at least ${spec.min}.`);
   if (value > (spec.max ?? value)) refuse(`Use at most ${spec.max}.`);

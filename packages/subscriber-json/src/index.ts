@@ -40,11 +40,11 @@ const json: Subscriber<JsonOptions> = {
       ? new Recorder(context, destination, {
           windowNs: recordSeconds * 1e9,
           bytes: Math.round(recordMiB * MEBIBYTE),
-          slowNs: (options.slowMs ?? Number.POSITIVE_INFINITY) * 1e6,
+          slowNs: (options.slowMs ?? Infinity) * 1e6,
           signal: signal === 'none' ? undefined : signal,
           onDump: (file, cause) => announce(`The flight recorder wrote ${file} after ${cause}.`),
         })
-      : new Streaming(context, destination, (rotateMiB ?? Number.POSITIVE_INFINITY) * MEBIBYTE);
+      : new Streaming(context, destination, (rotateMiB ?? Infinity) * MEBIBYTE);
     const hooks = {
       flush: () => writer.flush(),
       finish() {

@@ -29,10 +29,10 @@ export class Recorder {
   /** The closed segments that are still of use, oldest first. */
   private readonly segments: { position: number; endTime: number }[] = [];
   private position = 0;
-  private startTime = Number.NaN;
+  private startTime = NaN;
   /** The latest time of any event, so that a quiet spell does not empty the recorder. */
-  private now = Number.NEGATIVE_INFINITY;
-  private lastSlowTime = Number.NEGATIVE_INFINITY;
+  private now = -Infinity;
+  private lastSlowTime = -Infinity;
   private cause: string | undefined = undefined;
   private sawWork = false;
 

@@ -61,8 +61,8 @@ async function measure(target: WindowTarget, count: number, closer = target.prof
 }
 
 async function demandGrowth(target: WindowTarget, closer: Profiler): Promise<void> {
-  let few = Number.POSITIVE_INFINITY;
-  let many = Number.POSITIVE_INFINITY;
+  let few = Infinity;
+  let many = Infinity;
   for (let reading = 0; reading < READINGS; reading++) {
     few = Math.min(few, await measure(target, FEW, closer));
     many = Math.min(many, await measure(target, MANY, closer));
@@ -75,7 +75,7 @@ async function demandEmpty(
   before: () => unknown,
   inside: () => unknown,
 ): Promise<void> {
-  let least = Number.POSITIVE_INFINITY;
+  let least = Infinity;
   for (let reading = 0; reading < READINGS && least >= MILLISECOND; reading++) {
     await target.drain();
     await before();

@@ -52,7 +52,7 @@ function keyActions(scene: Scene, select: (row: Row, slice: Slice | undefined) =
   const stepLane = (by: number) =>
     withSelection((row, slice) => enter(lanes[lanes.indexOf(row) + by], slice.start));
   const zoomIn = () => {
-    const start = scene.selected?.slice.start ?? Number.NaN;
+    const start = scene.selected?.slice.start ?? NaN;
     range.zoom(0.5, start >= range.from && start <= range.to ? start : undefined);
   };
   return new Map<string, () => void>([

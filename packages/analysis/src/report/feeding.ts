@@ -17,7 +17,7 @@ export class Feeding {
   inferred = false;
   private firstUseGaps = 0;
   private longestGap = 0;
-  private lastEnd = Number.NaN;
+  private lastEnd = NaN;
   private readonly lastSubmitted = new Map<number, number>();
   private readonly idleBefore = new Map<string, Idle>();
 

@@ -2,7 +2,7 @@ type Times = number[] | Float64Array;
 
 /** A small typed array takes three times the memory of a plain one, and a large plain one makes the whole heap grow. */
 const allocate = (length: number): Times =>
-  length <= 32 ? Array<number>(length).fill(Number.NaN) : new Float64Array(length);
+  length <= 32 ? Array<number>(length).fill(NaN) : new Float64Array(length);
 
 /**
  * The length of the union of intervals that come in any order. It holds about `limit` disjoint ones, and sums up the

@@ -18,7 +18,7 @@ interface Bounds {
  */
 export class DeviceClock {
   /** Add it to `ticks()` for a bus time. */
-  offset = Number.NEGATIVE_INFINITY;
+  offset = -Infinity;
   uncertainty = 0;
   private base: readonly [low: number, high: number] | undefined;
   private lowBits = 0;

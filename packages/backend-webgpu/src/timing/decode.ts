@@ -50,7 +50,7 @@ function inspect(
 
 /** Gives each probe its result from a mapped staging buffer. Only valid values calibrate the clock. */
 export function decode(probes: readonly Probe[], words: Uint32Array, evidence: Evidence, now: number): void {
-  let first = Number.POSITIVE_INFINITY;
+  let first = Infinity;
   let last = -first;
   let least = last;
   for (const probe of probes) {

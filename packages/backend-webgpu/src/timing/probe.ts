@@ -35,15 +35,15 @@ export class Probe {
   reason: UnknownReason = 'timer_unavailable';
   /** What all-zero values mean, unless the submit was invalid. */
   ifZero: UnknownReason = 'non_positive';
-  submitted = Number.NaN;
+  submitted = NaN;
   /** How many errors the device had seen before the submit, and whether a scope could hide another. */
   errorsBefore = 0;
   inErrorScope = false;
   /** Where query 0 of its page would be in the staging buffer, in 32-bit words. */
   origin = 0;
-  ticks = Number.NaN;
+  ticks = NaN;
   /** Negative until valid values have been read. */
-  duration = Number.NEGATIVE_INFINITY;
+  duration = -Infinity;
 
   listeners: readonly Listener[] | undefined = undefined;
   private task: Task | undefined = undefined;

@@ -26,7 +26,7 @@ export class Windows implements WindowSource {
     let first: AvailableTiming | undefined;
     let failure: UnknownTiming | undefined;
     // In the device's ticks, because the offset to the host's clock can move between batches.
-    let start = Number.POSITIVE_INFINITY;
+    let start = Infinity;
     let end = -start;
     let heard = 0;
     let check = () => {};

@@ -72,7 +72,7 @@ export class Encoder {
     const rawBits = this.slot(timing.rawBits);
     this.triple(wire.TIMED, taskId, timing.start);
     this.triple(timing.end, timing.resolution, timing.uncertainty);
-    this.triple(timing.floor ?? Number.NaN, clock, rawBits);
+    this.triple(timing.floor ?? NaN, clock, rawBits);
   }
 
   event(event: BusEvent): void {

@@ -14,7 +14,7 @@ const REFUSALS_PER_RETRY = 4096;
 function forward({ on }: SubscriberContext, send: (bytes: Uint8Array) => boolean): SubscriberHooks {
   const encoder = new Encoder();
   let congested = false;
-  let firstDroppedId = Number.POSITIVE_INFINITY;
+  let firstDroppedId = Infinity;
   let droppedTasks = 0;
   let lostEvents = 0;
 
@@ -23,7 +23,7 @@ function forward({ on }: SubscriberContext, send: (bytes: Uint8Array) => boolean
     congested = !send(encoder.chunk());
     if (congested) return;
     encoder.clear();
-    firstDroppedId = Number.POSITIVE_INFINITY;
+    firstDroppedId = Infinity;
     if (droppedTasks + lostEvents === 0) return;
     encoder.event({
       type: 'diagnostic',

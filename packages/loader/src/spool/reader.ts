@@ -41,7 +41,7 @@ class Stream {
   saidGoodbye = false;
   private segment = 0;
   private position = 0;
-  private lastSegment = Number.POSITIVE_INFINITY;
+  private lastSegment = Infinity;
   // A process in another PID namespace is never seen alive, and must not be taken for dead.
   private seenAlive = false;
 

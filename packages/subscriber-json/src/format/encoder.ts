@@ -49,7 +49,7 @@ export class Encoder {
   private unwritten = 0;
   private statedUnwritten = 0;
   /** The submission of a task with an ID up to `earlierId` may be missing from this segment. */
-  private earlierId = Number.POSITIVE_INFINITY;
+  private earlierId = Infinity;
   private highestId = 0;
 
   /** `after` is called with each event that wrote something. The buffer then holds whole lines. */

@@ -14,7 +14,7 @@ export class Lane {
   /** The start of each of its lines, made when the lane is named in a segment. A frugal lane keeps none. */
   prefix: Piece | undefined = undefined;
   segment = 0;
-  private end = Number.NEGATIVE_INFINITY;
+  private end = -Infinity;
   private readonly gaps: number[];
   private nextGap = 0;
 
@@ -22,7 +22,7 @@ export class Lane {
     readonly index: number,
     frugal: boolean,
   ) {
-    this.gaps = frugal ? NO_GAPS : Array<number>(GAP_ENDS).fill(Number.NaN);
+    this.gaps = frugal ? NO_GAPS : Array<number>(GAP_ENDS).fill(NaN);
   }
 
   get frugal(): boolean {
@@ -41,7 +41,7 @@ export class Lane {
       const from = gaps[at] as number;
       const to = gaps[at + 1] as number;
       if (!(from <= start && end <= to)) continue;
-      gaps[at] = Number.NaN;
+      gaps[at] = NaN;
       this.remember(from, start);
       this.remember(end, to);
       return true;
@@ -60,10 +60,10 @@ export class Lane {
 /** The lanes of one side of a queue. `place` leaves its answer in `lane`, `start` and `end`. */
 export class Track {
   lane: Lane;
-  start = Number.NaN;
-  end = Number.NaN;
+  start = NaN;
+  end = NaN;
   /** The true start of the slice placed last. */
-  asked = Number.NaN;
+  asked = NaN;
   /** Made when `lane` stops being the only one. */
   private lanes: Lane[] | undefined = undefined;
 

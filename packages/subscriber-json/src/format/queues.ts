@@ -47,7 +47,8 @@ export class Queues {
   segment = 1;
   private readonly live = new Map<number, QueueState>();
   private lastTid = 0;
-  private named: { segment: number; pid: number; name: string } | undefined = undefined;
+  /** The process that was named last, and in which segment. */
+  private named = '';
 
   constructor(private readonly out: ByteWriter) {}
 
@@ -94,9 +95,9 @@ export class Queues {
   }
 
   private nameProcess(pid: number, name: string): void {
-    const { named, segment } = this;
-    if (named?.segment === segment && named.pid === pid && named.name === name) return;
-    this.named = { segment, pid, name };
+    const key = `${this.segment} ${pid} ${name}`;
+    if (key === this.named) return;
+    this.named = key;
     this.out.text(line(metadata('process_name', { name }, pid)));
   }
 

@@ -4,17 +4,17 @@ const MAX_EDGES = 32;
 /** The time that one queue was busy, with overlaps counted once, in bounded memory. */
 export class BusyTime {
   /** The latest stretches of work, apart and in order, as start, end, start, end. */
-  private edges = [Number.NaN, Number.NaN, Number.NaN, Number.NaN];
+  private edges = [NaN, NaN, NaN, NaN];
   private size = 0;
   /** What lies before this is forgotten, and so cannot be added to. */
-  private horizon = Number.NEGATIVE_INFINITY;
+  private horizon = -Infinity;
 
   /** Returns how much of the interval was not yet counted. */
   add(from: number, end: number): number {
     if (this.size === MAX_EDGES) this.forgetOlderHalf();
     // Grown on need, for 10,000 queues that are hardly used, and only once, since outgrown arrays swell V8's nursery.
     else if (this.size === this.edges.length)
-      this.edges = this.edges.concat(Array<number>(MAX_EDGES - this.size).fill(Number.NaN));
+      this.edges = this.edges.concat(Array<number>(MAX_EDGES - this.size).fill(NaN));
     const start = Math.max(from, this.horizon);
     if (!(end > start)) return 0;
     // The stretches from `first` up to `last` touch the new one, and are merged with it.

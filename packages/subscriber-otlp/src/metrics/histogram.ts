@@ -12,7 +12,7 @@ export const seconds = (nanoseconds: number): number => nanoseconds / 1e9;
 export class Histogram {
   private readonly counts = new Float64Array(BOUNDS.length + 1);
   private sum = 0;
-  private min = Number.POSITIVE_INFINITY;
+  private min = Infinity;
   private max = 0;
 
   add(nanoseconds: number): void {

@@ -14,7 +14,7 @@ export class Lane {
   private readonly client: Client;
   private readonly waiting: (() => void)[] = [];
   private readonly closing = new AbortController();
-  private deadline = Number.POSITIVE_INFINITY;
+  private deadline = Infinity;
   /** The collector's latest `Retry-After`. */
   private pause: { until: number; cause: Attempt } | undefined;
 

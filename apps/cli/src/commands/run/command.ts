@@ -48,7 +48,7 @@ export function runCommand(
     (signal) => signal !== 'SIGINT' && signal !== 'SIGTERM' && process.listenerCount(signal) > 0,
   );
   const witness = new GroupWitness(claimed);
-  let endedAt = Number.POSITIVE_INFINITY;
+  let endedAt = Infinity;
   const interrupted = new Promise<void>((interrupt) => {
     for (const signal of SIGNALS) {
       if (claimed.includes(signal)) continue;
