@@ -231,7 +231,11 @@ describe('devices that refuse', () => {
       {
         code: 'device_lost',
         message: expect.stringContaining('out of memory'),
-        attributes: { reason: 'unknown', liveBytes: buffer.size, lastTasks: ['done', 'being read', 'submitted'] },
+        attributes: {
+          reason: 'unknown',
+          liveBytes: buffer.size,
+          lastTasks: ['done', 'being read', 'submitted'],
+        },
       },
     ]);
   });
