@@ -50,6 +50,12 @@ export function sanitizerEnv(sanitizer, { preload = [] } = {}) {
     LD_PRELOAD: [runtimeLibrary(runtime), cppLibrary(), ...preload].join(':'),
     // Node leaves its own memory to the system at exit.
     ASAN_OPTIONS: 'exitcode=66:detect_leaks=0',
-    TSAN_OPTIONS: `exitcode=66:atexit_sleep_ms=0:suppressions="${join(root, 'tooling/native/tsan-suppressions.txt')}"`,
+    TSAN_OPTIONS: [
+      'exitcode=66',
+      'atexit_sleep_ms=0',
+      // The runtime guesses the size of a loaded library's thread-local block from its address, and aborts when wrong.
+      'intercept_tls_get_addr=0',
+      `suppressions="${join(root, 'tooling/native/tsan-suppressions.txt')}"`,
+    ].join(':'),
   };
 }
